@@ -9,13 +9,13 @@ The names in `__all__` and those listed in docs/python.md are the stable interfa
 """
 
 import importlib
-import os
 from typing import Any
+
+from seq2seq import startup
 
 __version__ = "0.1.0"
 
-os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+startup.configure()
 
 # Imported on first use: TensorFlow takes seconds to load, and `--help` should not wait for it.
 _HOMES = {

@@ -15,6 +15,7 @@ import tensorflow as tf
 
 from seq2seq.data.tokenizers import BOS_ID, EOS_ID, PAD_ID
 from seq2seq.decoding.loop import NEVER_EMITTED, map_tensors, next_log_probs, repeat_while
+from seq2seq.decoding.top_k import top_k
 from seq2seq.models.translator import Translator
 
 INFINITY = float("inf")
@@ -125,9 +126,7 @@ def best_extensions(
     sentences, width = tf.shape(beam.score)[0], tf.shape(beam.score)[1]
     # No parent can have more than `width` children, so look only at that many of its tokens.
     children = tf.minimum(width, tf.shape(log_probs)[1])
-    top = tf.math.top_k(log_probs, children)
-    gain = tf.reshape(top.values, [sentences, width, children])
-    token = tf.reshape(top.indices, [sentences, width, children])
+    gain, token = (tf.reshape(x, [sentences, width, children]) for x in top_k(log_probs, children))
 
     # At its limit a hypothesis has one child, the end marker; once finished it has one, itself.
     only_child = tf.one_hot(0, children, 0.0, -INFINITY)

@@ -1,16 +1,29 @@
 """Layer normalisation (Ba et al. 2016)."""
 
+import tensorflow as tf
 from keras import ops
 
 from seq2seq.layers.base import Layer, Tensor
 
 
 def standardise(x: Tensor, epsilon: float) -> Tensor:
-    """Zero mean and unit variance over the last axis, in float32 whatever the precision of `x`."""
-    centred = ops.cast(x, "float32")
-    centred -= ops.mean(centred, axis=-1, keepdims=True)
-    variance = ops.mean(ops.square(centred), axis=-1, keepdims=True)
-    return ops.cast(centred * ops.rsqrt(variance + epsilon), x.dtype)
+    """Zero mean and unit variance over the last axis, in float32 whatever the precision of `x`.
+
+    Shifting or stretching x changes nothing, so the gradient is what is left of the upstream one
+    without its parts along 1 and along y. Written so, it takes a third of autodiff's operations.
+    """
+
+    def mean(x: Tensor) -> Tensor:
+        return tf.reduce_mean(x, axis=-1, keepdims=True)
+
+    @tf.custom_gradient
+    def forward(x: Tensor) -> tuple:
+        centred = x - mean(x)
+        scale = tf.math.rsqrt(mean(tf.square(centred)) + epsilon)
+        y = centred * scale
+        return y, lambda upstream: scale * (upstream - mean(upstream) - y * mean(upstream * y))
+
+    return ops.cast(forward(ops.cast(x, "float32")), x.dtype)
 
 
 class LayerNorm(Layer):

@@ -1,0 +1,52 @@
+"""How TensorFlow starts: with its faster CPU kernels, and without its greetings.
+
+A variable that is already set in the environment is left as it is.
+"""
+
+import os
+import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+
+def configure() -> None:
+    """Takes effect when TensorFlow is imported, by whoever imports it first."""
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        # TensorFlow turns oneDNN on only for recent Intel chips, but older and AMD ones gain too.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
+        sys.meta_path.insert(0, QuietTensorFlow())
+
+
+class QuietTensorFlow:
+    """oneDNN announces itself from C++ during the import, before the log level has been read."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name) if name == "tensorflow" else None
+        if spec is not None and spec.origin is not None:
+            spec.loader = _QuietLoader(name, spec.origin)
+        return spec
+
+
+class _QuietLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        with _without_standard_error():
+            super().exec_module(module)
+
+
+@contextmanager
+def _without_standard_error() -> Iterator[None]:
+    kept = os.dup(2)
+    with Path(os.devnull).open("w") as nowhere:
+        os.dup2(nowhere.fileno(), 2)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 2)
+        os.close(kept)
