@@ -53,6 +53,7 @@ class ModelConfig(BaseModel):
     dropout_kind: DropoutKind = "non-recurrent"
     score: Literal["dot", "general", "concat"] = "general"
     input_feeding: bool = True
+    embedding_gain: float = Field(1.0, gt=0)
     uniform_init: float | None = Field(None, gt=0)
 
     # ConvS2S

@@ -16,6 +16,8 @@ def small_model(name, pieces=None, **settings):
     """The model's tiny recipe, narrowed. Its widths all differ, so that a mix-up shows."""
     recipe, _ = resolve(name, "tiny", {})
     narrow = {"vocab_size": VOCABULARY, "width": 12, "embedding_width": 10, "heads": 2}
+    if recipe.decoder == "rnmt-plus":
+        narrow["decoder_layers"] = 2  # so that there is a layer above the one that attends
     keras.utils.set_random_seed(0)
     config = ModelConfig(**recipe.model_dump() | narrow | {"feed_forward": 14} | settings)
     return Translator(config, pieces)

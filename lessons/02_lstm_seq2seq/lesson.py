@@ -19,6 +19,8 @@
 # training steps, on longer sentences: allow an hour.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 from collections import Counter
 from itertools import product
 

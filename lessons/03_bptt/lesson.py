@@ -18,6 +18,8 @@
 # corpus they get ten times the training steps: allow twenty minutes.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import keras
 import numpy as np
 import tensorflow as tf

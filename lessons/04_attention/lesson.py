@@ -18,6 +18,8 @@
 # training steps, on longer sentences: expect roughly half an hour.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import numpy as np
 import tensorflow as tf
 from keras import ops

@@ -18,6 +18,8 @@
 # training steps, on longer sentences: allow a quarter of an hour.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import time
 
 import numpy as np

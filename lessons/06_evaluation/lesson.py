@@ -18,6 +18,8 @@
 # the training steps, on longer sentences: allow half an hour.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import math
 from collections import Counter
 

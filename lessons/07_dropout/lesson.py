@@ -20,6 +20,8 @@
 # the pairs and ten times the training steps, on longer sentences: allow half an hour.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import dataclasses
 
 import numpy as np

@@ -18,6 +18,8 @@
 # ten times the training steps, on longer sentences: allow half an hour.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -142,11 +144,12 @@ from exercises import residual_stack
 from seq2seq.models.translator import build_model
 
 stack = lesson.use(residual_stack)
+PLAIN = {"width": 64, "init_gain": 1.0, "embedding_gain": 1.0}  # none of the recipe's head start
 
 
 def gradient_by_layer(residuals):
     keras.utils.set_random_seed(0)
-    settings = {"encoder_layers": DEPTH, "residuals": residuals, "init_gain": 1.0}
+    settings = PLAIN | {"encoder_layers": DEPTH, "residuals": residuals}
     model = build_model("gnmt", "tiny", settings=settings, pieces={"residual_stack": stack})
     with tf.GradientTape() as tape:
         layers = model.encoder(keras.random.randint((8, 6), 4, 100)).layers
@@ -278,7 +281,7 @@ from seq2seq.evaluation.scores import corpus_scores
 
 corpus = lesson.corpus("primer-noisy")
 settings = {"encoder_layers": 1, "decoder_layers": 3, "batch_size": 64}
-settings |= {"init_gain": 1.0, "tie_embeddings": True, "unigram_bias": False}
+settings |= PLAIN | {"tie_embeddings": True, "unigram_bias": False, "learning_rate": 0.01}
 pieces = {"residual_stack": stack, "decoder": MyDecoder}
 yours = lesson.train("gnmt", corpus, steps=450, settings=settings, pieces=pieces)
 

@@ -18,6 +18,8 @@
 # training steps, on longer sentences: allow half an hour.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import numpy as np
 import tensorflow as tf
 from keras import ops
@@ -45,7 +47,9 @@ lesson = start("09_convs2s", DATA)
 
 # %%
 corpus = lesson.corpus("primer-mini")
-STEPS, SETTINGS = 500, {"tie_embeddings": True}
+STEPS = 500
+SETTINGS = {"encoder_layers": 3, "decoder_layers": 3, "width": 64}
+SETTINGS |= {"tie_embeddings": True, "unigram_bias": False}
 
 
 def ordinary_convolution(x, kernel):

@@ -18,6 +18,8 @@
 # training steps, on longer sentences: allow an hour or more.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import numpy as np
 import tensorflow as tf
 from keras import ops
@@ -233,7 +235,7 @@ from seq2seq.layers.masks import shift_right
 corpus = lesson.corpus("primer-mini")
 held_out = corpus.validation[:200]
 STEPS = 220
-SETTINGS = {"encoder_layers": 1, "decoder_layers": 1, "tie_embeddings": False}
+SETTINGS = {"learning_rate": 0.01, "unigram_bias": False}
 weigh = lesson.use(multi_head_additive_weights)
 runs, accuracy, confidence = {}, {}, {}
 

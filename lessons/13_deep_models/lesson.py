@@ -19,6 +19,8 @@
 # its first step. A real corpus gets ten times the training steps, on longer sentences: allow an hour or more.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import numpy as np
 import tensorflow as tf
 from keras import ops
@@ -40,12 +42,13 @@ lesson = start("13_deep_models", DATA)
 
 # %%
 corpus = lesson.corpus("primer-mini")
-STEPS, DEPTH = 150, lesson.scaled(12, 2)
+STEPS, DEPTH = 300, lesson.scaled(12, 2)
 COMMON = {
     "width": 64,
     "decoder_layers": 2,
     "batch_size": 32,
-    "learning_rate": 6e-3,
+    "learning_rate": 3e-3,
+    "unigram_bias": False,  # start knowing nothing, not even which words are common
     "validate_every": lesson.steps(50),
 }
 SHALLOW = COMMON | {"encoder_layers": 2, "pre_norm": False}
@@ -453,13 +456,12 @@ figure
 # ### Your turn
 #
 # How deep can post-norm go before it fails? As it stands, the next cell only loads the shallow model. Predict, then
-# try 4, 6 or 8 layers. Or take 12 with a sixth of the learning rate: is the cliff a property of the architecture
+# try 4, 6 or 8 layers. Or take 12 with a third of the learning rate: is the cliff a property of the architecture
 # alone?
 
 # %%
-settings = (
-    SHALLOW | {}
-)  # try {"encoder_layers": 6} or {"encoder_layers": 12, "learning_rate": 1e-3}
+# Try {"encoder_layers": 6}, or {"encoder_layers": 12, "learning_rate": 1e-3}.
+settings = SHALLOW | {}
 runs["yours"] = lesson.train("transformer", corpus, steps=STEPS, settings=settings, name="shallow")
 plots.diagnostics(curves("shallow", "deep", "yours"), ["validation_loss", "grad_norm_ratio"])
 

@@ -19,6 +19,8 @@
 # steps, on longer sentences: allow an hour or more.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import numpy as np
 import tensorflow as tf
 from keras import ops

@@ -21,6 +21,8 @@
 # of evenings.
 
 # %% tags=["setup"]
+import seq2seq  # before Keras and TensorFlow, which it starts quietly
+
 import random
 import re
 from collections import Counter

@@ -49,14 +49,18 @@ class Decoder(Layer):
 
 
 def target_embedding(
-    config: ModelConfig, encoder: Encoder, width: int, stddev: float | None = None
+    config: ModelConfig,
+    encoder: Encoder,
+    width: int,
+    stddev: float | None = None,
+    gain: float = 1.0,
 ) -> Embedding:
     """The encoder's own table if embeddings are tied and it fits; otherwise a new one."""
     shared = encoder.embedding
     tied = config.tie_embeddings and not (config.encoder_from or config.decoder_from)
     if tied and isinstance(shared, Embedding) and shared.width == width:
         return shared
-    return Embedding(config.vocab_size, width, stddev)
+    return Embedding(config.vocab_size, width, stddev, gain)
 
 
 def output_layer(config: ModelConfig, inputs: int, embedding: Embedding) -> Layer:

@@ -23,7 +23,9 @@ from seq2seq.layers.scan import last, scan
 class RecurrentDecoder(Decoder):
     def __init__(self, config: ModelConfig, pieces: Pieces, encoder: Encoder) -> None:
         super().__init__(config, pieces, encoder)
-        self.embedding = target_embedding(config, encoder, config.word_width, config.uniform_init)
+        self.embedding = target_embedding(
+            config, encoder, config.word_width, config.uniform_init, config.embedding_gain
+        )
         self.dropout = RecurrentDropout(config.dropout_kind, config.dropout, pieces)
 
     def embed(self, tokens: Tensor, seed: Tensor | None) -> Tensor:

@@ -27,7 +27,7 @@ class RecurrentEncoder(Encoder):
     ) -> None:
         super().__init__(config, pieces)
         self.embedding: Embedding = Embedding(
-            config.vocab_size, config.word_width, config.uniform_init
+            config.vocab_size, config.word_width, config.uniform_init, config.embedding_gain
         )
         self.dropout = RecurrentDropout(config.dropout_kind, config.dropout, pieces)
         self.stack = pieces.pick(residual_stack)

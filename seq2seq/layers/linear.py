@@ -37,13 +37,16 @@ class Embedding(Layer):
     """A table of vectors.
 
     By default it starts small enough to serve as the softmax's matrix too, and what is looked up
-    is multiplied by √width to reach unit variance (Vaswani et al. 2017, section 3.4).
+    is multiplied by √width to reach unit variance (Vaswani et al. 2017, section 3.4). `gain`
+    multiplies it further, and so also sets how far one step of Adam moves a word.
     """
 
-    def __init__(self, size: int, width: int, stddev: float | None = None) -> None:
+    def __init__(
+        self, size: int, width: int, stddev: float | None = None, gain: float = 1.0
+    ) -> None:
         super().__init__()
         self.width = width
-        self.scale = width**0.5 if stddev is None else 1.0
+        self.scale = gain * (width**0.5 if stddev is None else 1.0)
         normal = keras.initializers.RandomNormal(stddev=stddev or width**-0.5)
         self.table = self.add_weight((size, width), normal, name="table")
 

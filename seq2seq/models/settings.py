@@ -21,6 +21,7 @@ READERS: dict[str, tuple[set[str], set[str]]] = {
     "residuals": (TRANSFORMERS | {"gnmt", "rnmt-plus", "convs2s"},) * 2,
     "cell": (CLASSIC, CLASSIC),
     "dropout_kind": (RECURRENT, RECURRENT),
+    "embedding_gain": (RECURRENT, RECURRENT),
     "score": (set(), {"luong"}),
     "input_feeding": (set(), {"luong"}),
     "kernel_size": ({"convs2s"}, {"convs2s"}),

@@ -17,6 +17,7 @@ from seq2seq.layers.base import Block, Tensor
 from seq2seq.layers.dropout import fold, step_seed
 from seq2seq.layers.pieces import Pieces
 from seq2seq.models.families import DECODERS, ENCODERS
+from seq2seq.models.initialisation import initialise
 from seq2seq.models.recipes import resolve
 
 GivenPieces = Mapping[str, Callable[..., Any]] | None
@@ -48,8 +49,7 @@ class Translator(keras.Model):
         self.built = True
         if self.pieces.names.keys() & {"encoder", "decoder", "cell"}:
             self._try_once()
-        if config.uniform_init or config.init_gain != 1:
-            self._initialise_matrices(config.uniform_init, config.init_gain)
+        initialise(self, config)
         for layer in self._flatten_layers():
             if isinstance(layer, Block):
                 layer.recompute = config.recompute
@@ -128,16 +128,6 @@ class Translator(keras.Model):
                 "Give one vector per token, and set `self.width` to its size."
             )
         self.decoder(ids, memory, seed=None)
-
-    def _initialise_matrices(self, limit: float | None, gain: float) -> None:
-        """The recurrent papers start every matrix uniform in ±limit. `gain` spares embeddings."""
-        for weight in self.trainable_weights:
-            if len(weight.shape) < 2:
-                continue
-            if limit:
-                weight.assign(keras.initializers.RandomUniform(-limit, limit)(weight.shape))
-            if weight.name != "table":
-                weight.assign(gain * weight)
 
 
 def _replica() -> Tensor:

@@ -1,13 +1,13 @@
 """Jointly learning to align and translate (Bahdanau et al. 2015)."""
 
-from seq2seq.models.recipes.base import layers, recipe
+from seq2seq.models.recipes.base import UNTIED, layers, recipe
 
 SHAPE = layers(1, 1) | {"cell": "gru"}
 
 BAHDANAU = recipe(
     "bahdanau",
     "bahdanau",
-    tiny=SHAPE | {"steps": 1050},
+    tiny=SHAPE | UNTIED | {"init_gain": 2.5, "embedding_gain": 0.3, "steps": 1200},
     small=SHAPE | {"width": 256, "embedding_width": 128},
     paper=SHAPE
     | {"width": 1000, "embedding_width": 620, "dropout": 0.0}

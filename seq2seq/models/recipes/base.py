@@ -24,6 +24,7 @@ SMALL: Settings = {
     "learning_rate": 3e-3,
     "epochs": 6,
 }
+UNTIED: Settings = {"tie_embeddings": False, "unigram_bias": True}  # the quickest to get going
 PAPER: Settings = {"vocab_size": 32_000, "label_smoothing": 0.0}
 
 

@@ -1,14 +1,14 @@
 """Google's neural machine translation system (Wu et al. 2016)."""
 
-from seq2seq.models.recipes.base import layers, recipe
+from seq2seq.models.recipes.base import UNTIED, layers, recipe
 
 # With no layer norm and no path from the context to the softmax, GNMT is slow to get going.
-HEAD_START = {"init_gain": 1.5, "unigram_bias": True, "tie_embeddings": False}
+HEAD_START = UNTIED | {"init_gain": 3.5, "embedding_gain": 0.35}
 
 GNMT = recipe(
     "gnmt",
     "gnmt",
-    tiny=layers(1, 1) | HEAD_START,
+    tiny=layers(1, 1) | HEAD_START | {"width": 96, "embedding_width": 64, "learning_rate": 6e-3},
     small=layers(3, 3) | HEAD_START | {"width": 192, "embedding_width": 128},
     paper=layers(8, 8)
     | {"width": 1024, "dropout": 0.2, "uniform_init": 0.04}

@@ -3,20 +3,21 @@
 from seq2seq.models.recipes import rnmt_plus, transformer
 from seq2seq.models.recipes.base import layers, recipe
 
+TINY = rnmt_plus.TINY | {"learning_rate": 8e-3, "steps": 850}
 SMALL = transformer.SMALL | rnmt_plus.SMALL
 PAPER = rnmt_plus.PAPER | {"feed_forward": 8192, "heads": 16}
 
 TRANSFORMER_RNMT = recipe(
-    "transformer", "rnmt-plus", transformer.TINY, SMALL, transformer.BIG | layers(6, 8)
+    "transformer", "rnmt-plus", TINY | {"steps": 1100}, SMALL, transformer.BIG | layers(6, 8)
 )
 RNMT_TRANSFORMER = recipe(
-    "rnmt-plus", "transformer", transformer.TINY | layers(1, 2), SMALL, transformer.BIG
+    "rnmt-plus", "transformer", TINY | {"steps": 1200}, SMALL, transformer.BIG
 )
 CASCADED = recipe(
     "cascaded",
     "rnmt-plus",
-    tiny=rnmt_plus.TINY | {"cascade_layers": 1},
+    tiny=TINY | {"cascade_layers": 1},
     small=SMALL | {"cascade_layers": 2},
     paper=PAPER | {"cascade_layers": 4},
 )
-MULTI_COLUMN = recipe("multi-column", "rnmt-plus", rnmt_plus.TINY, SMALL, PAPER)
+MULTI_COLUMN = recipe("multi-column", "rnmt-plus", TINY, SMALL, PAPER)

@@ -1,8 +1,9 @@
 """The Transformer (Vaswani et al. 2017) and its transparent and universal descendants."""
 
-from seq2seq.models.recipes.base import layers, recipe
+from seq2seq.models.recipes.base import UNTIED, layers, recipe
 
-TINY = layers(2, 2) | {"tie_embeddings": False, "learning_rate": 6e-3, "steps": 1200}
+TINY = layers(2, 2) | UNTIED | {"learning_rate": 6e-3, "steps": 1400}
+WIDER = TINY | {"width": 96, "feed_forward": 192, "learning_rate": 4e-3, "steps": 950}
 SMALL = layers(3, 3) | {"width": 128, "feed_forward": 512}
 TRAINING = {
     "schedule": "noam",
@@ -19,21 +20,19 @@ TRANSFORMER = recipe("transformer", "transformer", TINY, SMALL, BASE)
 TRANSFORMER_BIG = recipe(
     "transformer",
     "transformer",
-    tiny=TINY | {"width": 96, "feed_forward": 256, "heads": 6, "learning_rate": 4e-3},
+    tiny=WIDER | {"heads": 6},
     small=SMALL | {"width": 192, "feed_forward": 768, "heads": 6, "learning_rate": 2e-3},
     paper=BIG,
 )
 
 # Bapna et al. 2018
-TRANSPARENT = recipe(
-    "transparent", "transformer", TINY | layers(3, 2), SMALL | layers(6, 3), BASE | layers(16, 6)
-)
+TRANSPARENT = recipe("transparent", "transformer", TINY, SMALL | layers(6, 3), BASE | layers(16, 6))
 
 # Dehghani et al. 2019. With one block on each side, it must be wider to hold as many weights.
 UNIVERSAL = recipe(
     "universal",
     "universal",
-    tiny=TINY | {"feed_forward": 256},
+    tiny=WIDER,
     small=SMALL | {"width": 192, "feed_forward": 1024, "learning_rate": 2e-3},
     paper=BASE | {"width": 1024, "feed_forward": 4096, "heads": 16},
 )
