@@ -8,7 +8,7 @@ ONE_THREAD := TF_NUM_INTRAOP_THREADS=1 OMP_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest
 
 .PHONY: demo course install lint test test-slow notebooks solved course-check course-smoke \
-	gpu-check install-check
+	gpu-check install-check benchmark
 
 demo: $(READY)
 	$(BIN)/seq2seq demo
@@ -43,8 +43,10 @@ notebooks: $(READY)
 solved: $(READY)
 	$(BIN)/seq2seq lessons build --solved
 
+# Two lessons at a time, longest first: each must keep its time limit with only a core to itself.
 course-check: $(READY)
-	$(BIN)/seq2seq lessons check
+	ls -r lessons | grep -o '^[0-9][0-9]' | $(ONE_THREAD) xargs -n 1 -P 2 \
+		$(BIN)/seq2seq lessons check --out build/checked
 
 course-smoke: $(READY)
 	ls lessons | grep -o '^[0-9][0-9]' | $(ONE_THREAD) xargs -n 4 -P 2 $(BIN)/seq2seq lessons check --reduced
@@ -55,3 +57,6 @@ gpu-check: $(READY)
 
 install-check: $(READY)
 	$(BIN)/pytest -m slow tests/install
+
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks.speed

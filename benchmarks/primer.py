@@ -1,8 +1,9 @@
 """Train each model at size `tiny` on the synthetic primer, and report its time and BLEU.
 
-    python benchmarks/primer.py [MODEL...]
+    python -m benchmarks.primer [MODEL...]
 
 The time is that of the whole `seq2seq train` command, start-up included. Run it on an idle machine.
+Choose settings by the validation column.
 """
 
 import subprocess
@@ -10,8 +11,10 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import seq2seq
+from seq2seq.evaluation.scores import corpus_scores
 from seq2seq.models.recipes import MODELS
 
 
@@ -23,12 +26,20 @@ def seconds_to_train(model: str, out: Path) -> float:
 
 
 def main(models: list[str]) -> None:
-    print("| Model | Seconds | BLEU |\n|---|--:|--:|")
+    print("| Model | Steps | Seconds | Validation BLEU | Test BLEU |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         for model in models:
             seconds = seconds_to_train(model, Path(folder, model))
-            bleu = seq2seq.load_run(Path(folder, model)).evaluate("test")["bleu"]
-            print(f"| `{model}` | {seconds:.0f} | {bleu:.1f} |", flush=True)
+            run = seq2seq.load_run(Path(folder, model))
+            scores = " | ".join(f"{bleu(run, split):.1f}" for split in ("validation", "test"))
+            print(
+                f"| `{model}` | {run.metrics[-1]['step']} | {seconds:.0f} | {scores} |", flush=True
+            )
+
+
+def bleu(run: Any, split: str) -> float:
+    sources, references = zip(*run.folder.pairs(split), strict=True)
+    return corpus_scores(run.translate(sources), references)["bleu"]
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How TensorFlow starts: with its faster CPU kernels, and without its greetings.
+"""How TensorFlow starts: which CPU kernels it uses, and that it does so quietly.
 
 A variable that is already set in the environment is left as it is.
 """
@@ -17,11 +17,18 @@ from typing import Any
 def configure() -> None:
     """Takes effect when TensorFlow is imported, by whoever imports it first."""
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    if platform.machine().lower() in ("x86_64", "amd64"):
-        # TensorFlow turns oneDNN on only for recent Intel chips, but older and AMD ones gain too.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "3":
         sys.meta_path.insert(0, QuietTensorFlow())
+
+
+def prefer_onednn() -> None:
+    """Ask for oneDNN's kernels, unless TensorFlow has already chosen.
+
+    It turns them on only for recent Intel chips. On others too they speed up large matrix
+    products, but they cost more per call, so a tiny model is better off without.
+    """
+    if "tensorflow" not in sys.modules and platform.machine().lower() in ("x86_64", "amd64"):
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 
 class QuietTensorFlow:

@@ -11,6 +11,7 @@ from seq2seq.runs.claim import check_available
 from seq2seq.runs.folder import RunFolder
 from seq2seq.runs.local_cluster import train_on_local_cluster
 from seq2seq.runs.plan import Plan, check_replicas, configure, with_budget, with_stored_budget
+from seq2seq.startup import prefer_onednn
 from seq2seq.training.tf_config import needs_local_cluster, this_task
 
 if TYPE_CHECKING:
@@ -132,6 +133,8 @@ def carry_out(
     """Train. Returns the model, unless it is spread over devices and better loaded afresh."""
     if plan.resume and plan.folder.config_path.exists():
         plan.check_continues(RunFolder.open(plan.folder.path).config)
+    if plan.size != "tiny":
+        prefer_onednn()
     if needs_local_cluster(plan.strategy):
         if pieces or callbacks:
             raise UserError(

@@ -7,7 +7,7 @@ SHAPE = layers(1, 1) | {"cell": "gru"}
 BAHDANAU = recipe(
     "bahdanau",
     "bahdanau",
-    tiny=SHAPE | UNTIED | {"init_gain": 2.5, "embedding_gain": 0.3, "steps": 1200},
+    tiny=SHAPE | UNTIED | {"init_gain": 2.5, "embedding_gain": 0.3, "steps": 950},
     small=SHAPE | {"width": 256, "embedding_width": 128},
     paper=SHAPE
     | {"width": 1000, "embedding_width": 620, "dropout": 0.0}

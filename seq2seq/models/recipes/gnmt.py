@@ -8,7 +8,9 @@ HEAD_START = UNTIED | {"init_gain": 3.5, "embedding_gain": 0.35}
 GNMT = recipe(
     "gnmt",
     "gnmt",
-    tiny=layers(1, 1) | HEAD_START | {"width": 96, "embedding_width": 64, "learning_rate": 6e-3},
+    tiny=layers(1, 1)
+    | HEAD_START
+    | {"width": 96, "embedding_width": 64, "learning_rate": 6e-3, "steps": 900},
     small=layers(3, 3) | HEAD_START | {"width": 192, "embedding_width": 128},
     paper=layers(8, 8)
     | {"width": 1024, "dropout": 0.2, "uniform_init": 0.04}

@@ -3,12 +3,12 @@
 from seq2seq.models.recipes import rnmt_plus, transformer
 from seq2seq.models.recipes.base import layers, recipe
 
-TINY = rnmt_plus.TINY | {"learning_rate": 8e-3, "steps": 850}
+TINY = rnmt_plus.TINY | {"learning_rate": 1e-2, "steps": 870}
 SMALL = transformer.SMALL | rnmt_plus.SMALL
 PAPER = rnmt_plus.PAPER | {"feed_forward": 8192, "heads": 16}
 
 TRANSFORMER_RNMT = recipe(
-    "transformer", "rnmt-plus", TINY | {"steps": 1100}, SMALL, transformer.BIG | layers(6, 8)
+    "transformer", "rnmt-plus", TINY | {"steps": 1300}, SMALL, transformer.BIG | layers(6, 8)
 )
 RNMT_TRANSFORMER = recipe(
     "rnmt-plus", "transformer", TINY | {"steps": 1200}, SMALL, transformer.BIG
@@ -20,4 +20,4 @@ CASCADED = recipe(
     small=SMALL | {"cascade_layers": 2},
     paper=PAPER | {"cascade_layers": 4},
 )
-MULTI_COLUMN = recipe("multi-column", "rnmt-plus", TINY, SMALL, PAPER)
+MULTI_COLUMN = recipe("multi-column", "rnmt-plus", TINY | {"steps": 1000}, SMALL, PAPER)

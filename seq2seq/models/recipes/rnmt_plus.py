@@ -2,7 +2,7 @@
 
 from seq2seq.models.recipes.base import UNTIED, layers, recipe
 
-TINY = layers(1, 1) | UNTIED | {"learning_rate": 1.2e-2, "steps": 900}
+TINY = layers(1, 1) | UNTIED | {"learning_rate": 1.2e-2, "steps": 850}
 SMALL = layers(3, 3) | {"width": 128}
 PAPER = (
     layers(6, 8)

@@ -3,7 +3,7 @@
 from seq2seq.models.recipes.base import UNTIED, layers, recipe
 
 TINY = layers(2, 2) | UNTIED | {"learning_rate": 6e-3, "steps": 1400}
-WIDER = TINY | {"width": 96, "feed_forward": 192, "learning_rate": 4e-3, "steps": 950}
+WIDER = TINY | {"width": 96, "feed_forward": 192, "learning_rate": 4e-3, "steps": 1030}
 SMALL = layers(3, 3) | {"width": 128, "feed_forward": 512}
 TRAINING = {
     "schedule": "noam",
@@ -32,7 +32,7 @@ TRANSPARENT = recipe("transparent", "transformer", TINY, SMALL | layers(6, 3), B
 UNIVERSAL = recipe(
     "universal",
     "universal",
-    tiny=WIDER,
+    tiny=WIDER | {"steps": 1150},
     small=SMALL | {"width": 192, "feed_forward": 1024, "learning_rate": 2e-3},
     paper=BASE | {"width": 1024, "feed_forward": 4096, "heads": 16},
 )

@@ -1,0 +1,1 @@
+"""Speed and experiment scripts. Run them from the repository's root."""
