@@ -8,7 +8,7 @@ ONE_THREAD := TF_NUM_INTRAOP_THREADS=1 OMP_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest
 
 .PHONY: demo course install lint test test-slow notebooks solved course-check course-smoke \
-	gpu-check install-check benchmark
+	gpu-check install-check
 
 demo: $(READY)
 	$(BIN)/seq2seq demo
@@ -57,6 +57,3 @@ gpu-check: $(READY)
 
 install-check: $(READY)
 	$(BIN)/pytest -m slow tests/install
-
-benchmark: $(READY)
-	$(BIN)/python -m benchmarks.speed
