@@ -43,7 +43,7 @@ notebooks: $(READY)
 solved: $(READY)
 	$(BIN)/seq2seq lessons build --solved
 
-# Two lessons at a time, longest first: each must keep its time limit with only a core to itself.
+# Two lessons at a time, last first: each must keep its time limit with only a core to itself.
 course-check: $(READY)
 	ls -r lessons | grep -o '^[0-9][0-9]' | $(ONE_THREAD) xargs -n 1 -P 2 \
 		$(BIN)/seq2seq lessons check --out build/checked

@@ -11,10 +11,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
 
 import seq2seq
-from seq2seq.evaluation.scores import corpus_scores
 from seq2seq.models.recipes import MODELS
 
 
@@ -31,15 +29,9 @@ def main(models: list[str]) -> None:
         for model in models:
             seconds = seconds_to_train(model, Path(folder, model))
             run = seq2seq.load_run(Path(folder, model))
-            scores = " | ".join(f"{bleu(run, split):.1f}" for split in ("validation", "test"))
-            print(
-                f"| `{model}` | {run.metrics[-1]['step']} | {seconds:.0f} | {scores} |", flush=True
-            )
-
-
-def bleu(run: Any, split: str) -> float:
-    sources, references = zip(*run.folder.pairs(split), strict=True)
-    return corpus_scores(run.translate(sources), references)["bleu"]
+            validation, test = (run.evaluate(split)["bleu"] for split in ("validation", "test"))
+            cells = f"{run.metrics[-1]['step']} | {seconds:.0f} | {validation:.1f} | {test:.1f}"
+            print(f"| `{model}` | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -43,12 +43,13 @@ class QuietTensorFlow:
 
 class _QuietLoader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
-        with _without_standard_error():
+        with without_standard_error():
             super().exec_module(module)
 
 
 @contextmanager
-def _without_standard_error() -> Iterator[None]:
+def without_standard_error() -> Iterator[None]:
+    """Hide what C++ writes, which goes past `sys.stderr`. Errors are still raised."""
     kept = os.dup(2)
     with Path(os.devnull).open("w") as nowhere:
         os.dup2(nowhere.fileno(), 2)

@@ -446,35 +446,21 @@ print(f"BLEU {bleu:.1f} ± {interval:.1f}, chrF {scores['chrf']:.1f} on {len(tes
 print(scores["signature"], "(synthetic data)" if corpus.synthetic else "")
 
 # %%
-import contextlib
 import importlib.util
-import os
 import tempfile
 from pathlib import Path
 
 from seq2seq.decoding.options import SearchOptions
 from seq2seq.runs.export import export_run
-
-
-@contextlib.contextmanager
-def quietly():
-    """Hide a notice that tensorflow-text's C++ prints on loading. Errors are still raised."""
-    terminal = os.dup(2)
-    with Path(os.devnull).open("w") as nowhere:
-        os.dup2(nowhere.fileno(), 2)
-    try:
-        yield
-    finally:
-        os.dup2(terminal, 2)
-        os.close(terminal)
-
+from seq2seq.startup import without_standard_error  # tensorflow-text prints a notice on loading
 
 if importlib.util.find_spec("tensorflow_text") is None:
     print(
         "No export: it needs tensorflow-text to tokenise inside the graph, and that is not installed."
     )
 elif not lesson.reduced:
-    with tempfile.TemporaryDirectory() as folder, quietly():  # name a folder of your own to keep it
+    # Name a folder of your own to keep the export.
+    with tempfile.TemporaryDirectory() as folder, without_standard_error():
         export_run(run, Path(folder, "translator"), SearchOptions(beam=4), LANGUAGE)
         served = tf.saved_model.load(f"{folder}/translator")
         replies = [text.decode() for text in served.translate(test_sources[:20]).numpy()]

@@ -10,7 +10,7 @@ def standardise(x: Tensor, epsilon: float) -> Tensor:
     """Zero mean and unit variance over the last axis, in float32 whatever the precision of `x`.
 
     Shifting or stretching x changes nothing, so the gradient is what is left of the upstream one
-    without its parts along 1 and along y. Written so, it takes a third of autodiff's operations.
+    without its parts along 1 and along y.
     """
 
     def mean(x: Tensor) -> Tensor:
