@@ -47,8 +47,7 @@ COMMON = {
     "width": 64,
     "decoder_layers": 2,
     "batch_size": 32,
-    "learning_rate": 3e-3,
-    "unigram_bias": False,  # start knowing nothing, not even which words are common
+    "learning_rate": 4e-3,
     "validate_every": lesson.steps(50),
 }
 SHALLOW = COMMON | {"encoder_layers": 2, "pre_norm": False}
@@ -176,9 +175,10 @@ figure
 # nearly the same vector, so attention has nothing to choose between. The two panels are one fact: if the output
 # hardly depends on $h_1$, then the gradient with respect to $h_1$ is hardly anything.
 #
-# It is a trap, and one way to read it is this. Early on, the decoder gains most by learning which French words are
-# common, and for that a steady memory is more use than a scrambled one. The upper layers oblige, and drown their
-# input in a constant. But the gradient that could teach the lower layers to say something useful has to pass through those same layers.
+# It is a trap, and one way to read it is this. Early on, the decoder gains most by learning which French word follows
+# which, and for that a steady memory is more use than a scrambled one. The upper layers oblige, and drown their
+# input in a constant. But the gradient that could teach the lower layers to say something useful has to pass
+# through those same layers.
 #
 # ## 3. Transparent attention
 #
