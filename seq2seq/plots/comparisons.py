@@ -30,7 +30,7 @@ def bars(
     plot, ax = axes_or_new(ax, (6.4, 0.38 * len(values) + 1), title)
     for row, (name, value) in enumerate(values.items()):
         length = value if np.isfinite(value) else 0
-        text = f"{value:,.{digits}f}"
+        text = "–" if np.isnan(value) else f"{value:,.{digits}f}"
         ax.barh(row, length, height=0.62, color=COLOURS["sky"])
         if name in errors:
             ax.errorbar(length, row, xerr=errors[name], color=INK, capsize=3, linewidth=1.2)

@@ -55,6 +55,7 @@ def test_the_wheel_holds_everything_inside_the_package(wheel):
         "lessons/*/*.py",
         "notebooks/*.ipynb",
         "datasets/*.toml",
+        "results/*.json",
         "datasets/primer/*.tsv",
         "seq2seq/**/*.html",
     ):

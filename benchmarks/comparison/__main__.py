@@ -1,0 +1,73 @@
+"""Rerun the papers' comparisons. Interrupt it at any time: it goes on where it stopped.
+
+    python -m benchmarks.comparison run [PATTERN...] [--jobs N]   what has no result yet
+    python -m benchmarks.comparison speed                         on an idle machine
+    python -m benchmarks.comparison report                        write docs/results.md
+
+Run it at the root of a clone. To repeat a run, delete its file in results/ and its run folder.
+"""
+
+import argparse
+import json
+from collections.abc import Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from fnmatch import fnmatch
+
+from benchmarks.comparison.plan import Experiment, ready
+from benchmarks.comparison.run import carry_out
+from benchmarks.comparison.speed import speeds
+from seq2seq.course.evidence import Result, stored
+from seq2seq.resources import resource_folder
+
+
+def store(name: str, result: Result) -> None:
+    path = resource_folder("results") / f"{name}.json"
+    lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in result.items())
+    path.with_suffix(".part").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    path.with_suffix(".part").replace(path)
+    print(f"Stored {path.name}", flush=True)
+
+
+def wanted(patterns: Sequence[str]) -> list[Experiment]:
+    """What can start now, in the order of the patterns."""
+    can_start = ready(stored())
+    return [each for pattern in patterns for each in can_start if fnmatch(each.name, pattern)]
+
+
+def run_all(patterns: Sequence[str], jobs: int) -> None:
+    def finish(experiment: Experiment) -> None:
+        store(experiment.name, carry_out(experiment, stored()))
+
+    running: dict[str, Future] = {}
+    with ThreadPoolExecutor(jobs) as pool:
+        while True:
+            for experiment in wanted(patterns):
+                if experiment.name not in running and len(running) < jobs:
+                    running[experiment.name] = pool.submit(finish, experiment)
+            if not running:
+                return
+            wait(running.values(), return_when=FIRST_COMPLETED)
+            for name in [name for name, future in running.items() if future.done()]:
+                running.pop(name).result()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("task", choices=["run", "speed", "report"])
+    parser.add_argument("patterns", nargs="*", default=["*"], help="names of runs, such as 'gnmt*'")
+    parser.add_argument("--jobs", type=int, default=2, help="runs at a time, each on one thread")
+    options = parser.parse_args()
+    if options.task == "run":
+        run_all(options.patterns, options.jobs)
+    elif options.task == "speed":
+        store("speed", speeds(stored()))
+    else:
+        from benchmarks.comparison.report import write_report
+
+        write_report(stored())
+
+
+if __name__ == "__main__":
+    main()

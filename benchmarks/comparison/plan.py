@@ -1,0 +1,113 @@
+"""Which runs there are, and which of them can start, given the results stored so far."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from seq2seq.course.evidence import Results, rate_trials
+
+RUNS = "runs/comparison"
+CORPUS, EPOCHS = "multi30k-en-de", 4
+SEARCH_STEPS, FIRST_RATES = 300, (1.5e-3, 3e-3, 6e-3)
+
+# The rate is searched on the first model of each family, and used for all of them.
+FAMILIES = {
+    "transformer": ("transparent",),
+    "rnmt-plus": ("transformer-rnmt", "rnmt-transformer", "cascaded", "multi-column"),
+    "luong": ("bahdanau", "lstm"),
+    "gnmt": (),
+    "convs2s": (),
+    "transformer-big": ("universal",),
+}
+BASELINES, SEEDS = ("transformer", "rnmt-plus"), (0, 1, 2)
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "no-smoothing": {"settings": {"label_smoothing": 0}},
+    "one-head": {"settings": {"heads": 1}},
+    "no-layer-norm": {"settings": {"layer_norm": False}},
+    "async": {"strategy": "async"},
+}
+# As in Chen et al. 2018, the Transformer column comes from the hybrid with an RNMT+ decoder.
+BORROWED = {
+    "cascaded": {"recurrent_from": "rnmt-plus"},
+    "multi-column": {"recurrent_from": "rnmt-plus", "transformer_from": "transformer-rnmt"},
+}
+DEPTHS, DEEP_STEPS = (6, 20), 600
+DEEP = {"pre_norm": False, "learning_rate": 4e-3}  # as in lesson 13
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    model: str
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    strategy: str = "mirrored"
+    data: str = CORPUS
+    size: str = "small"
+    budget: tuple[str, int] = ("epochs", EPOCHS)
+    tested: bool = True  # a run of the rate search never sees the test set
+    parents: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> str:
+        return f"{RUNS}/{self.name}"
+
+    @property
+    def arguments(self) -> list[str]:
+        """Of the `seq2seq` command."""
+        flags = {"model": self.model, "size": self.size, "data": self.data, "seed": self.seed}
+        flags |= dict([self.budget]) | {"strategy": self.strategy, "out": self.folder}
+        pairs = [(f"--{flag}", str(value)) for flag, value in flags.items()]
+        pairs += [("--set", f"{key}={str(value).lower()}") for key, value in self.settings.items()]
+        return ["train", *(word for pair in pairs for word in pair)]
+
+
+def rates_to_try(losses: Mapping[float, float]) -> list[float]:
+    """The first three, and then one more for as long as the best is at an edge."""
+    if untried := [rate for rate in FIRST_RATES if rate not in losses]:
+        return untried
+    best = best_rate(losses)
+    return [rate for rate in (best / 2, best * 2) if rate not in losses]
+
+
+def best_rate(losses: Mapping[float, float]) -> float:
+    return min(sorted(losses), key=losses.__getitem__)
+
+
+def experiments(results: Results) -> Iterator[Experiment]:
+    """Every run whose settings are known: a family's runs wait for the end of its search."""
+    for family, others in FAMILIES.items():
+        losses = rate_trials(family, results)
+        untried = rates_to_try(losses)
+        for rate in [*losses, *untried]:
+            name, budget = f"{family}_rate-{rate:g}", ("steps", SEARCH_STEPS)
+            yield Experiment(name, family, {"learning_rate": rate}, budget=budget, tested=False)
+        if not untried:
+            for model in (family, *others):
+                yield from _runs_of(model, best_rate(losses))
+    for depth in DEPTHS:
+        for kind, transparent in (("plain", False), ("transparent", True)):
+            settings = DEEP | {"encoder_layers": depth, "transparent": transparent}
+            deep = Experiment(f"deep_{depth}-{kind}", "transformer", settings)
+            yield replace(deep, data="primer", size="tiny", budget=("steps", DEEP_STEPS))
+
+
+def ready(results: Results) -> list[Experiment]:
+    return [
+        experiment
+        for experiment in experiments(results)
+        if experiment.name not in results and all(name in results for name in experiment.parents)
+    ]
+
+
+def _runs_of(model: str, rate: float) -> Iterator[Experiment]:
+    borrowed = BORROWED.get(model, {})
+    settings = {"learning_rate": rate} | {key: f"{RUNS}/{run}" for key, run in borrowed.items()}
+    baseline = Experiment(model, model, settings, parents=tuple(borrowed.values()))
+    yield baseline
+    if model in BASELINES:
+        for name, change in ABLATIONS.items():
+            changed = change | {"settings": settings | change.get("settings", {})}
+            yield replace(baseline, name=f"{model}_{name}", **changed)
+        for seed in SEEDS[1:]:
+            yield replace(baseline, name=f"{model}_seed-{seed}", seed=seed)
