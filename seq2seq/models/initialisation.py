@@ -1,4 +1,4 @@
-"""The settings that change how a model starts: `uniform_init` and `init_gain`.
+"""How a model starts: `uniform_init`, `init_gain`, and a correction for tied Transformers.
 
 A recurrent cell gives outputs several times smaller than an embedding. Where the previous word and
 the source meet in one gate, the word drowns the source, and attention is slow to be learned.
@@ -6,11 +6,15 @@ Larger matrices, with a small `embedding_gain`, put the two on a par.
 """
 
 import keras
+import numpy as np
 
 from seq2seq.config import ModelConfig
 from seq2seq.decoders.recurrent import AttendThenStep
+from seq2seq.decoders.transformer import TransformerDecoder
+from seq2seq.decoders.universal import UniversalDecoder
 from seq2seq.layers.attention import Attention
 from seq2seq.layers.linear import Embedding
+from seq2seq.layers.norm import LayerNorm
 
 
 def initialise(model: keras.Model, config: ModelConfig) -> None:
@@ -21,6 +25,18 @@ def initialise(model: keras.Model, config: ModelConfig) -> None:
     if config.init_gain != 1:
         for weight in _amplified(model):
             weight.assign(config.init_gain * weight)
+    if config.tie_embeddings and isinstance(model.decoder, TransformerDecoder | UniversalDecoder):
+        _alternate_signs(model.decoder.norm)
+
+
+def _alternate_signs(norm: LayerNorm) -> None:
+    """Keep a tied decoder from starting out sure that each word repeats the last.
+
+    The residual path carries a word's embedding e to the top, where that word scores e·e, far
+    above the rest. With every other sign flipped, the terms of that sum cancel.
+    """
+    if norm.enabled:
+        norm.gain.assign(np.resize([1.0, -1.0], norm.gain.shape))
 
 
 def _matrices(layer: keras.Layer) -> list[keras.Variable]:

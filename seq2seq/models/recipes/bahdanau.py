@@ -8,7 +8,7 @@ BAHDANAU = recipe(
     "bahdanau",
     "bahdanau",
     tiny=SHAPE | UNTIED | {"init_gain": 2.5, "embedding_gain": 0.3, "steps": 950},
-    small=SHAPE | {"width": 256, "embedding_width": 128},
+    small=SHAPE | UNTIED | {"width": 256, "embedding_width": 128},
     paper=SHAPE
     | {"width": 1000, "embedding_width": 620, "dropout": 0.0}
     | {"optimizer": "adadelta", "learning_rate": 1.0, "epsilon": 1e-6, "schedule": "constant"}

@@ -22,6 +22,7 @@ SMALL: Settings = {
     "dropout": 0.1,
     "label_smoothing": 0.1,
     "learning_rate": 3e-3,
+    "beta2": 0.998,
     "epochs": 6,
 }
 UNTIED: Settings = {"tie_embeddings": False, "unigram_bias": True}  # the quickest to get going

@@ -3,21 +3,22 @@
 from seq2seq.models.recipes import rnmt_plus, transformer
 from seq2seq.models.recipes.base import layers, recipe
 
-TINY = rnmt_plus.TINY | {"learning_rate": 1e-2, "steps": 870}
+TINY = rnmt_plus.TINY | {"learning_rate": 1e-2}
+GENTLER = TINY | {"learning_rate": 7e-3, "embedding_gain": 0.4}
 SMALL = transformer.SMALL | rnmt_plus.SMALL
 PAPER = rnmt_plus.PAPER | {"feed_forward": 8192, "heads": 16}
 
 TRANSFORMER_RNMT = recipe(
-    "transformer", "rnmt-plus", TINY | {"steps": 1300}, SMALL, transformer.BIG | layers(6, 8)
+    "transformer", "rnmt-plus", GENTLER | {"steps": 1300}, SMALL, transformer.BIG | layers(6, 8)
 )
 RNMT_TRANSFORMER = recipe(
-    "rnmt-plus", "transformer", TINY | {"steps": 1200}, SMALL, transformer.BIG
+    "rnmt-plus", "transformer", TINY | {"steps": 1200}, transformer.SMALL, transformer.BIG
 )
 CASCADED = recipe(
     "cascaded",
     "rnmt-plus",
-    tiny=TINY | {"cascade_layers": 1},
+    tiny=GENTLER | {"cascade_layers": 1},
     small=SMALL | {"cascade_layers": 2},
     paper=PAPER | {"cascade_layers": 4},
 )
-MULTI_COLUMN = recipe("multi-column", "rnmt-plus", TINY | {"steps": 1000}, SMALL, PAPER)
+MULTI_COLUMN = recipe("multi-column", "rnmt-plus", GENTLER, SMALL, PAPER)

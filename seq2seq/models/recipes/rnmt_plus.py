@@ -3,7 +3,7 @@
 from seq2seq.models.recipes.base import UNTIED, layers, recipe
 
 TINY = layers(1, 1) | UNTIED | {"learning_rate": 1.2e-2, "steps": 850}
-SMALL = layers(3, 3) | {"width": 128}
+SMALL = layers(3, 3) | UNTIED | {"width": 128}
 PAPER = (
     layers(6, 8)
     | {"width": 1024, "heads": 4, "dropout": 0.3, "label_smoothing": 0.1, "l2": 1e-5}

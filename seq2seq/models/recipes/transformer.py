@@ -2,7 +2,7 @@
 
 from seq2seq.models.recipes.base import UNTIED, layers, recipe
 
-TINY = layers(2, 2) | UNTIED | {"learning_rate": 6e-3, "steps": 1400}
+TINY = layers(2, 2) | UNTIED | {"learning_rate": 6e-3, "steps": 1330}
 WIDER = TINY | {"width": 96, "feed_forward": 192, "learning_rate": 4e-3, "steps": 1030}
 SMALL = layers(3, 3) | {"width": 128, "feed_forward": 512}
 TRAINING = {
@@ -26,7 +26,9 @@ TRANSFORMER_BIG = recipe(
 )
 
 # Bapna et al. 2018
-TRANSPARENT = recipe("transparent", "transformer", TINY, SMALL | layers(6, 3), BASE | layers(16, 6))
+TRANSPARENT = recipe(
+    "transparent", "transformer", TINY | {"steps": 1400}, SMALL | layers(6, 3), BASE | layers(16, 6)
+)
 
 # Dehghani et al. 2019. With one block on each side, it must be wider to hold as many weights.
 UNIVERSAL = recipe(
