@@ -8,7 +8,7 @@ ONE_THREAD := TF_NUM_INTRAOP_THREADS=1 OMP_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/pytest
 
 .PHONY: demo course install lint test test-slow notebooks solved course-check course-smoke \
-	gpu-check install-check
+	gpu-check install-check benchmark
 
 demo: $(READY)
 	$(BIN)/seq2seq demo
@@ -57,3 +57,7 @@ gpu-check: $(READY)
 
 install-check: $(READY)
 	$(BIN)/pytest -m slow tests/install
+
+# Half an hour, on an idle machine. The first run installs JoeyNMT in .venv-joeynmt.
+benchmark: $(READY)
+	$(BIN)/python -m benchmarks.speed
