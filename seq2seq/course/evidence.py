@@ -34,7 +34,7 @@ def scores(*names: str) -> Figure:
 
 def ablations(*models: str, only: tuple[str, ...] = tuple(ABLATIONS)) -> Figure:
     """Each model whole, and without each technique."""
-    runs = {}
+    runs: dict[str, str] = {}
     for model in models:
         runs |= {model: model} | {f"{model}, {ABLATIONS[c]}": f"{model}_{c}" for c in only}
     return _bars(runs)

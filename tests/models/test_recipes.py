@@ -2,12 +2,14 @@
 
 import json
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from seq2seq.cli.app import app
 from seq2seq.errors import UserError
 from seq2seq.models.recipes import MODELS, resolve
+from seq2seq.models.translator import build_model
 
 
 def parameters(size):
@@ -48,3 +50,10 @@ def test_small_sizes_suit_a_laptop():
 def test_a_bad_setting_is_explained(model, size, settings, message):
     with pytest.raises(UserError, match=message):
         resolve(model, size, settings)
+
+
+@pytest.mark.parametrize("name", ["transformer", "universal"])
+def test_a_tied_transformer_does_not_start_by_repeating_its_input(name):
+    model = build_model(name, "tiny", settings={"tie_embeddings": True})
+    ids = np.random.default_rng(0).integers(4, 1500, (8, 12))
+    assert np.mean(np.argmax(model((ids, ids)), axis=-1) == ids) < 0.1
