@@ -45,6 +45,7 @@ def prepare(work: Path) -> dict[str, Any]:
 
 def train(work: Path, name: str, seconds: str, order: str = "by-length") -> dict[str, Any]:
     """Training speed after tracing. `order` "random" batches the sentences as the peer does."""
+    from seq2seq.training.lanes import claim_lanes
     from seq2seq.training.losses import sentence_losses
     from seq2seq.training.trainer import Trainer
 
@@ -52,8 +53,9 @@ def train(work: Path, name: str, seconds: str, order: str = "by-length") -> dict
     batches = (
         shuffled(tokenizer, pairs) if order == "random" else Batcher(tokenizer, pairs).epoch(0)
     )
+    lanes = claim_lanes("small")
     model = seq2seq.build_model(name, "small", vocab_size=tokenizer.vocab_size)
-    trainer = Trainer(model, loss=partial(sentence_losses, label_smoothing=0.1))
+    trainer = Trainer(model, loss=partial(sentence_losses, label_smoothing=0.1), lanes=lanes)
     trainer.fit(batches, steps=WARM_STEPS, progress=False)
     tokens, started = trainer.tally.target_tokens, time.monotonic()
     trainer.fit(batches, minutes=(trainer.tally.spent + float(seconds)) / 60, progress=False)

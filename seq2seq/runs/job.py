@@ -24,6 +24,7 @@ from seq2seq.training import strategies
 from seq2seq.training.averaging import average_weights
 from seq2seq.training.budget import Budget
 from seq2seq.training.guards import build_guard
+from seq2seq.training.lanes import claim_lanes
 from seq2seq.training.losses import sentence_losses
 from seq2seq.training.optimizers.choose import build_optimizer
 from seq2seq.training.precision import precision
@@ -118,6 +119,9 @@ def _build_trainer(
 ) -> Trainer:
     """Where settings become techniques. A piece takes the place of the one its slot names."""
     config = plan.training
+    # A piece may keep state, which two lanes would change at once.
+    alone = strategy is None and not pieces and not plan.eager
+    lanes = claim_lanes(plan.size) if alone else 1
     model_config = plan.model_config.model_copy(update={"vocab_size": vocab_size})
     keras.utils.set_random_seed(config.seed)
     with strategies.scope(strategy):
@@ -142,6 +146,7 @@ def _build_trainer(
         loss_level=config.loss_level,
         l2=config.l2,
         accumulate=config.accumulate,
+        lanes=lanes,
         stopping=EarlyStopping(config.patience),
         seed=config.seed,
         strategy=strategy,

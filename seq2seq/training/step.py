@@ -46,6 +46,7 @@ class Step:
     per_token: bool
     l2: float
     accumulate: int
+    lanes: int
     seed: int
     loss_scale: LossScale | None
     strategy: tf.distribute.Strategy | None
@@ -96,13 +97,14 @@ class Step:
     def _sum_over_micro_batches(
         self, source: Tensor, target: Tensor, step: Tensor, weight: Tensor, replica: Tensor | int
     ) -> Sums:
-        shares = self.replicas * self.accumulate
+        micro_batches = self.accumulate * self.lanes
+        shares = self.replicas * micro_batches
         if shares == 1:
             return self._backward(source, target, step_seed(self.seed, step, 0), weight)
         sentences = tf.shape(source)[0]
 
         def add_share(micro_batch: Tensor, total: Sums) -> tuple[Tensor, Sums]:
-            first = replica * self.accumulate + micro_batch
+            first = replica * micro_batches + micro_batch
             # With fewer sentences than shares, some are empty. Such a share runs on a stand-in
             # and adds nothing: its replica must still be there for the all-reduce.
             rows = tf.range(tf.minimum(first, sentences - 1), sentences, shares)
@@ -113,14 +115,14 @@ class Step:
             )
 
         zeros = Sums([tf.zeros(v.shape) for v in self.variables], tf.zeros([]), tf.zeros([2]))
-        if self.accumulate == 1:
+        if micro_batches == 1:
             return add_share(0, zeros)[1]
-        # One micro-batch at a time, so that only its activations are in memory.
+        # One micro-batch at a time in each lane, so that no other's activations are in memory.
         return tf.while_loop(
-            lambda micro_batch, _: micro_batch < self.accumulate,
+            lambda micro_batch, _: micro_batch < micro_batches,
             add_share,
             (0, zeros),
-            parallel_iterations=1,
+            parallel_iterations=self.lanes,
         )[1]
 
     def _backward(self, source: Tensor, target: Tensor, seed: Tensor, weight: Tensor) -> Sums:

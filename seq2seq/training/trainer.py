@@ -49,6 +49,7 @@ class Trainer:
             the whole batch. Left out: clipping alone.
         loss_level: Whether the batch's loss is divided by its "token" or "sentence" count.
         accumulate: Each replica takes its share of a batch in this many micro-batches.
+        lanes: Each micro-batch is cut into this many, which run side by side (`lanes.py`).
         stopping: Ends `fit` when the validation loss has stopped falling.
         seed: Of the dropout masks.
         strategy: The one in whose scope the model, the optimiser and the guard were made.
@@ -67,6 +68,7 @@ class Trainer:
         loss_level: str = "token",
         l2: float = 0.0,
         accumulate: int = 1,
+        lanes: int = 1,
         stopping: EarlyStopping | None = None,
         seed: int = 0,
         strategy: tf.distribute.Strategy | None = None,
@@ -99,6 +101,7 @@ class Trainer:
             per_token=loss_level == "token",
             l2=l2,
             accumulate=accumulate,
+            lanes=lanes,
             seed=seed,
             loss_scale=self.loss_scale,
             strategy=strategy,

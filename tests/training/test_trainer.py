@@ -30,8 +30,8 @@ def keras_loss(model, batch):
 
 
 @pytest.mark.parametrize("level", ["token", "sentence"])
-@pytest.mark.parametrize("accumulate", [1, 3])
-def test_a_step_follows_the_gradient_of_keras_loss(level, accumulate):
+@pytest.mark.parametrize(("accumulate", "lanes"), [(1, 1), (3, 1), (2, 2)])
+def test_a_step_follows_the_gradient_of_keras_loss(level, accumulate, lanes):
     model, batch = toy.model(), toy.batch(0)
     tokens = np.count_nonzero(batch.target)
     with tf.GradientTape() as tape:
@@ -40,7 +40,8 @@ def test_a_step_follows_the_gradient_of_keras_loss(level, accumulate):
     gradient = toy.flat(map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_weights)))
     before = toy.flat(model.trainable_weights)
 
-    result = plain(model, loss_level=level, accumulate=accumulate).step(batch, diagnostics=True)
+    trainer = plain(model, loss_level=level, accumulate=accumulate, lanes=lanes)
+    result = trainer.step(batch, diagnostics=True)
 
     np.testing.assert_allclose(
         toy.flat(model.trainable_weights), before - 0.1 * gradient, atol=1e-5
