@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+from collections import defaultdict
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -25,6 +26,11 @@ from seq2seq.evaluation.scores import corpus_scores
 
 HERE = Path(__file__).parent
 SCALING = ("250,5", "500,5", "1000,1", "1000,10")  # sentences, beam
+# Our Transformer with one of our choices handed back to TensorFlow.
+WITHOUT = {
+    "lanes": {"TF_NUM_INTRAOP_THREADS": "0"},
+    "oneDNN": {"TF_ENABLE_ONEDNN_OPTS": "0"},
+}
 
 Result = dict[str, Any]
 
@@ -47,11 +53,13 @@ class Side:
     name: str
     command: list[Any]
 
-    def __call__(self, *task: Any) -> Result:
-        print(self.name, *task, file=sys.stderr, flush=True)
+    def __call__(self, *task: Any, **variables: str) -> Result:
+        print(self.name, *task, *variables, file=sys.stderr, flush=True)
         with tempfile.TemporaryFile("w+") as output:
             command = [str(part) for part in (*self.command, *task)]
-            process = subprocess.Popen(command, stdout=output, stderr=subprocess.STDOUT)
+            process = subprocess.Popen(
+                command, stdout=output, stderr=subprocess.STDOUT, env=os.environ | variables
+            )
             _, status, usage = os.wait4(process.pid, 0)  # unlike `wait`, this tells the memory
             output.seek(0)
             lines = output.read().splitlines()
@@ -62,11 +70,13 @@ class Side:
 
 
 def training_speeds(ours: Side, peer: Side, model: str, rounds: int, seconds: float) -> Result:
-    turns: Result = {"peer": [], "ours": [], "ours_unsorted": []}
+    turns: Result = defaultdict(list)
     for _ in range(rounds):
         turns["peer"].append(peer("train", model, seconds))
         turns["ours"].append(ours("train", model, seconds))
         turns["ours_unsorted"].append(ours("train", model, seconds, "random"))
+        for choice, variables in WITHOUT.items() if model == "transformer" else ():
+            turns[f"without {choice}"].append(ours("train", model, seconds, **variables))
     return turns
 
 

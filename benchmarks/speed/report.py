@@ -12,7 +12,7 @@ NAMES = {"transformer": "Transformer", "luong": "Luong with input feeding"}
 
 
 def report(results: dict[str, Any]) -> str:
-    parts = (_headline, _training, _search)
+    parts = (_headline, _training, _choices, _search)
     return "\n\n".join(part(results) for part in parts)
 
 
@@ -44,6 +44,13 @@ def _training(results: dict[str, Any]) -> str:
         rows.append([name, ratios, *parts, f"{rate:.0f}", f"{rate / best:.0%}"])
     header = ["Training", "Each round", "From sorting by length", "From the rest", "GFLOP/s"]
     return table([*header, f"Share of the machine's {best:.0f}"], rows)
+
+
+def _choices(results: dict[str, Any]) -> str:
+    turns = results["transformer"]
+    names = {"ours": "as shipped"} | {side: side for side in turns if side.startswith("without")}
+    rows = [[name, f"{_speed(turns[side]):,.0f}"] for side, name in names.items()]
+    return table(["Our Transformer", "Training tokens/s"], rows)
 
 
 def _search(results: dict[str, Any]) -> str:
