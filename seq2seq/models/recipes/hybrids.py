@@ -9,7 +9,7 @@ SMALL = transformer.SMALL | rnmt_plus.SMALL
 PAPER = rnmt_plus.PAPER | {"feed_forward": 8192, "heads": 16}
 
 TRANSFORMER_RNMT = recipe(
-    "transformer", "rnmt-plus", GENTLER | {"steps": 1550}, SMALL, transformer.BIG | layers(6, 8)
+    "transformer", "rnmt-plus", GENTLER | {"steps": 1420}, SMALL, transformer.BIG | layers(6, 8)
 )
 RNMT_TRANSFORMER = recipe(
     "rnmt-plus", "transformer", TINY | {"steps": 1200}, transformer.SMALL, transformer.BIG
@@ -21,4 +21,4 @@ CASCADED = recipe(
     small=SMALL | {"cascade_layers": 2},
     paper=PAPER | {"cascade_layers": 4},
 )
-MULTI_COLUMN = recipe("multi-column", "rnmt-plus", GENTLER | {"steps": 1200}, SMALL, PAPER)
+MULTI_COLUMN = recipe("multi-column", "rnmt-plus", GENTLER | {"steps": 940}, SMALL, PAPER)
