@@ -14,6 +14,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from fnmatch import fnmatch
 
 from benchmarks.comparison.plan import Experiment, ready
+from benchmarks.comparison.report import write_report
 from benchmarks.comparison.run import carry_out
 from benchmarks.comparison.speed import speeds
 from seq2seq.course.evidence import Result, stored
@@ -64,8 +65,6 @@ def main() -> None:
     elif options.task == "speed":
         store("speed", speeds(stored()))
     else:
-        from benchmarks.comparison.report import write_report
-
         write_report(stored())
 
 

@@ -13,7 +13,9 @@ SEARCH_STEPS, FIRST_RATES = 300, (1.5e-3, 3e-3, 6e-3)
 # The rate is searched on the first model of each family, and used for all of them.
 FAMILIES = {
     "transformer": ("transparent",),
-    "rnmt-plus": ("transformer-rnmt", "rnmt-transformer", "cascaded", "multi-column"),
+    "rnmt-plus": (),
+    "transformer-rnmt": ("cascaded", "multi-column"),
+    "rnmt-transformer": (),
     "luong": ("bahdanau", "lstm"),
     "gnmt": (),
     "convs2s": (),

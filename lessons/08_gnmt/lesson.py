@@ -435,6 +435,22 @@ for row, translation in zip(shortest[:3], corrected, strict=True):
 # GNMT also used subwords (lesson 1), and clipped the LSTM's cell so that the model could run
 # in 8- and 16-bit integers. Lesson 15 returns to how it was spread over many GPUs.
 #
+# ### On real text
+#
+# Between the primer and WMT'14 lies a size that a laptop can reach. The chart shows stored runs: size `small`, four epochs of Multi30k English→German
+# (29,000 image captions). Nothing is trained here; `docs/results.md` has the commands.
+#
+# **Predict:** GNMT has three layers a side there, and the two older attention models have one. Does depth pay in four epochs?
+
+# %%
+from seq2seq.course import evidence
+
+evidence.scores("lstm", "bahdanau", "luong", "gnmt")
+
+# %% [markdown]
+# Each whisker shows how far the score might move on another 1,000 test sentences. With a budget this short, the chart
+# measures how *soon* a model learns, and the paper's table how far it gets in the end.
+#
 # ## 7. Questions
 #
 # **1.** Set all the weights of one layer to zero, so that it outputs zeros. What does the stack compute if

@@ -387,6 +387,19 @@ plots.learning_curves({"as above": yours.metrics, "your variant": variant.metric
 # - **Depth against width** (table 7). Thirteen encoder layers with $k = 3$ scored 21.63, and five with $k = 7$
 #   scored 20.81, though the second has the larger receptive field.
 #
+# ### On real text
+#
+# Here is the same comparison in our stored runs: size `small`, four epochs of Multi30k English→German. Luong's model stands beside it for scale.
+
+# %%
+from seq2seq.course import evidence
+
+evidence.scores("luong", "gnmt", "convs2s")
+
+# %% [markdown]
+# Set the gap between GNMT and ConvS2S beside the half point in the first table. A short run also rewards a quick start, which
+# is what ConvS2S's careful initialisation is for.
+#
 # ## 8. Questions
 #
 # **1.** Our encoder has three layers with $k = 3$. How far to the right can a word see? Can the *model* still

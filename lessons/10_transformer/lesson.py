@@ -449,6 +449,21 @@ plots.explorer(yours.attention(example.source))
 # BLEU, 8 heads 25.8, and 32 heads 25.4: more heads are also narrower heads. Learned positions scored 25.7, much the
 # same as sinusoids. What matters is that order is supplied somehow.
 #
+# ### On real text
+#
+# The same four models in our stored runs: size `small`, four epochs of Multi30k English→German. *Big* is half as wide again as the other.
+#
+# **Predict:** with only 29,000 sentences, does the wider Transformer win?
+
+# %%
+from seq2seq.course import evidence
+
+evidence.scores("gnmt", "convs2s", "transformer", "transformer-big")
+
+# %% [markdown]
+# Trust a gap only if it is longer than the whiskers. Scores here can be higher than on WMT'14 because captions are far easier
+# than news: BLEU does not compare across test sets.
+#
 # ## 9. Questions
 #
 # **1.** What does self-attention cost for a sentence of $n$ words, and what does an LSTM layer cost? Why is the

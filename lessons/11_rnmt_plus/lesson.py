@@ -365,6 +365,21 @@ figure
 # The full recipe has more: dropout, weight decay, a schedule with a warm-up, and a guard that discards abnormal
 # gradients (lesson 14). Synchronous training on 32 GPUs is the subject of lesson 15.
 #
+# ### On real text
+#
+# The same ablation, in our stored runs: size `small`, four epochs of Multi30k English→German.
+#
+# **Predict:** which removals will show through an uncertainty of more than one BLEU?
+
+# %%
+from seq2seq.course import evidence
+
+evidence.ablations("rnmt-plus", "transformer", only=("no-smoothing", "one-head", "no-layer-norm"))
+
+# %% [markdown]
+# An effect of half a point is smaller than these whiskers, so a bar that looks no shorter does not refute the paper. `docs/results.md`
+# also shows how far the score moves when only the seed changes.
+#
 # ## 8. Questions
 #
 # **1.** Why is the bias added after the normalisation, and not as part of $x_t W + h_{t-1} U$?

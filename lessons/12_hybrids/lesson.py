@@ -402,6 +402,21 @@ plots.bars(final, label="validation loss at the end (lower is better)", digits=3
 # Gains of under one BLEU take millions of sentences and a careful protocol to see. No run in this notebook could
 # confirm or refute them.
 #
+# ### On real text
+#
+# Here are the four pairings and the two combined encoders in our stored runs: size `small`, four epochs of Multi30k English→German.
+
+# %%
+from seq2seq.course import evidence
+
+evidence.scores(
+    "rnmt-plus", "rnmt-transformer", "transformer-rnmt", "transformer", "cascaded", "multi-column"
+)
+
+# %% [markdown]
+# Read the last two bars with care. Those models start from encoders that earlier runs had trained, so they rest on 8 and 12 epochs
+# where the others have 4. A gain there may come from the extra training, and not from the wiring.
+#
 # ## 7. Questions
 #
 # **1.** You train the *same* architecture twice, with different seeds, and swap the encoders. Does it work?

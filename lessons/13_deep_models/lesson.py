@@ -482,6 +482,27 @@ plots.diagnostics(curves("shallow", "deep", "yours"), ["validation_loss", "grad_
 # In their healthy runs the grad-norm ratio is large early on, while the lower layers are learning fastest, and
 # then levels off.
 #
+# ### With the paper's depths
+#
+# Twenty layers take too long for a lesson, so here are stored runs of the paper's shallowest and deepest encoders, post-norm as in
+# section 1. They too are on the synthetic primer.
+
+# %%
+from seq2seq.course import evidence
+
+evidence.depth()
+
+# %% [markdown]
+# With twenty plain layers the ratio falls by nine orders of magnitude, and the loss stalls. Transparent attention
+# rescues that encoder, though in so short a run it does not overtake six layers.
+#
+# On real text (size `small`, four epochs of Multi30k English→German)
+# we have stored the pre-norm Transformer with three encoder layers, and `transparent` with six:
+
+# %%
+evidence.scores("transformer", "transparent")
+
+# %% [markdown]
 # ## 7. Questions
 #
 # **1.** A colleague's bigger model has a worse validation loss. Which one curve tells you whether to add dropout or

@@ -527,6 +527,20 @@ figure
 # on WMT'14 English→French and RNMT+, also a stack of LSTMs, 41.00. That gap, which came from a mix of modelling and
 # training techniques, is far larger than the one between RNMT+ and Transformer Big (40.73).
 #
+# ### On real text
+#
+# Before comparing architectures on Multi30k English→German, we searched for each one's learning rate, with 300 steps at size `small`
+# for every rate. These are the stored results.
+
+# %%
+from seq2seq.course import evidence
+
+evidence.rates("luong", "gnmt", "convs2s", "transformer", "rnmt-plus")
+
+# %% [markdown]
+# Compare the rise and fall along one line with the distance between two lines. Where they are alike, one rate for all models would
+# have picked the winner as much as the architectures did.
+#
 # ## 7. Questions
 #
 # **1.** You multiply the loss by 1,000. What happens to the updates under SGD, and under Adam? What does that say

@@ -546,6 +546,18 @@ figure
 # For RNMT+ the loss of 1.3 BLEU is about twice that of removing label smoothing (0.7) or multi-head attention (0.6). How
 # the gradients were added up mattered more than either.
 #
+# ### On real text
+#
+# Here is that experiment in our stored runs: size `small`, four epochs of Multi30k English→German. The asynchronous runs have two workers and a parameter server.
+
+# %%
+from seq2seq.course import evidence
+
+evidence.ablations("rnmt-plus", "transformer", only=("async",))
+
+# %% [markdown]
+# With two workers a gradient is about one update old, and with 32 about 31. So these runs show asynchrony at its mildest.
+#
 # ## 9. Questions
 #
 # **1.** Each of 8 replicas takes the mean loss of its own equal share, and the gradients are summed. What has happened to

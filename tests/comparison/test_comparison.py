@@ -1,0 +1,113 @@
+import json
+import math
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.comparison import plan, published, report, run
+from benchmarks.comparison.verdicts import verdict
+from seq2seq.course import evidence
+from seq2seq.models.recipes import MODELS
+from seq2seq.runs.plan import configure
+
+ROOT = Path(__file__).parents[2]
+
+
+def scored(bleu):
+    return {"bleu": bleu, "bleu_interval": 1.5}
+
+
+def play_through(loss_at):
+    """Every experiment in an order that the plan allows, with made-up validation losses."""
+    results, order = {}, []
+    while ready := plan.ready(results):
+        rate = ready[-1].settings["learning_rate"]
+        outcome = {"validation_loss": loss_at(rate)} if loss_at(rate) else {"diverged": "NaN"}
+        results[ready[-1].name] = {"learning_rate": rate, **outcome}
+        order.append(ready[-1])
+    return order
+
+
+@pytest.mark.parametrize("best", [3.75e-4, 1.5e-3, 3e-3, 2.4e-2])
+def test_the_search_finds_the_best_rate_wherever_it_lies(best):
+    order = play_through(lambda rate: 1 + abs(math.log(rate / best)))
+    real_text = [each for each in order if each.tested and each.data == plan.CORPUS]
+    assert {each.settings["learning_rate"] for each in real_text} == {best}
+
+
+def test_a_rate_that_diverged_is_not_chosen():
+    order = play_through(lambda rate: None if rate > 4e-3 else 1 / rate)
+    assert {each.settings["learning_rate"] for each in order if each.name in MODELS} == {3e-3}
+
+
+def test_the_plan_fills_every_table_with_settings_that_are_accepted():
+    order = play_through(lambda rate: 1 + abs(rate - 3e-3))
+    names = [each.name for each in order]
+    assert {*MODELS, *published.ABLATIONS, *published.DEEP} <= set(names)
+    assert report.progress(dict.fromkeys(names)).startswith("All 30 ")
+    for place, each in enumerate(order):
+        assert set(each.parents) <= set(names[:place])
+        if not each.parents:
+            configure(each.model, each.size, dict(each.settings))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (scored(33), scored(30), "agrees"),
+        (scored(30), scored(33), "disagrees"),
+        (scored(31), scored(30), "too close to tell"),
+        (scored(30), {"diverged": "NaN"}, "agrees"),
+        ({"diverged": "NaN"}, scored(3), "disagrees"),
+    ],
+)
+def test_verdicts(first, second, expected):
+    assert verdict("a", "b", {"a": first, "b": second}) == expected
+
+
+def test_a_gap_within_the_range_over_seeds_is_noise():
+    seeds = {"transformer": 30, "transformer_seed-1": 34, "transformer_seed-2": 31}
+    results = {name: scored(bleu) for name, bleu in ({"a": 33, "b": 30} | seeds).items()}
+    assert verdict("a", "b", results) == "too close to tell"
+
+
+def test_a_run_that_diverges_is_stored_and_shown_as_diverged(tmp_path, monkeypatch):
+    monkeypatch.setattr(plan, "RUNS", str(tmp_path))
+    settings = {"optimizer": "sgd", "learning_rate": 1e9, "clip_norm": 0}
+    doomed = plan.Experiment(
+        "lstm", "lstm", settings, data="primer-mini", size="tiny", budget=("steps", 5)
+    )
+    result = run.carry_out(doomed, {})
+    assert result["diverged"].startswith("at step") and "bleu" not in result
+    assert "| `lstm` |  |  | diverged |" in report.models({"lstm": result})
+    monkeypatch.setattr(evidence, "stored", lambda: {"lstm": result})
+    labels = evidence.scores("lstm", "luong").axes[0].get_yticklabels()
+    assert [label.get_text() for label in labels] == ["lstm (diverged)", "luong (not run)"]
+
+
+def test_the_stored_results_are_those_of_the_plan():
+    results = evidence.stored()
+    planned = {each.name: run.describe(each) for each in plan.experiments(results)}
+    for name in results.keys() - {"speed"}:
+        assert results[name]["command"] == planned[name]["command"]
+
+
+def test_the_page_is_up_to_date():
+    page = (ROOT / "docs" / "results.md").read_text("utf-8")
+    assert page == report.report(evidence.stored()), "Run python -m benchmarks.comparison report"
+
+
+@pytest.mark.slow
+def test_a_stored_command_gives_its_stored_score(tmp_path):
+    """Within the interval, since another processor rounds differently."""
+    result = evidence.stored()["deep_6-transparent"]
+    words = shlex.split(result["command"])
+    at = words.index("seq2seq")
+    command = ["env", *words[:at], sys.executable, "-m", "seq2seq"]
+    subprocess.run([*command, *words[at + 1 :]], cwd=tmp_path, check=True)
+    scoring = [*command, "evaluate", words[words.index("--out") + 1], "--json"]
+    scores = json.loads(subprocess.check_output(scoring, cwd=tmp_path))
+    assert scores["bleu"] == pytest.approx(result["bleu"], abs=2 * result["bleu_interval"])
