@@ -21,14 +21,14 @@ def configure() -> None:
         sys.meta_path.insert(0, QuietTensorFlow())
 
 
-def prefer_onednn() -> None:
-    """Ask for oneDNN's kernels, unless TensorFlow has already chosen.
+def choose_kernels(*, onednn: bool) -> None:
+    """Ask for oneDNN's kernels or for the plain ones, unless TensorFlow has already chosen.
 
-    It turns them on only for recent Intel chips. On others too they speed up large matrix
-    products, but they cost more per call, so a tiny model is better off without.
+    It turns oneDNN on only for recent Intel chips. On others too it speeds up large matrix
+    products, but it costs more per call, so a search is better off without.
     """
     if "tensorflow" not in sys.modules and platform.machine().lower() in ("x86_64", "amd64"):
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(onednn)))
 
 
 class QuietTensorFlow:

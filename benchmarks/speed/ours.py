@@ -19,7 +19,7 @@ from seq2seq.data.batching import Batch, Batcher, pad
 from seq2seq.data.corpus import Pair
 from seq2seq.data.tokenizers import EOS_ID, Tokenizer, train_tokenizer
 from seq2seq.decoding.options import SearchOptions
-from seq2seq.startup import prefer_onednn
+from seq2seq.startup import choose_kernels
 
 CORPUS = "multi30k-en-de"
 WARM_STEPS = 3
@@ -145,6 +145,5 @@ def tokenizer_of(work: Path) -> Tokenizer:
 
 if __name__ == "__main__":
     tasks: dict[str, Any] = {f.__name__: f for f in (prepare, train, learn, decode, products)}
-    if sys.argv[2] != "decode":  # as in `seq2seq train` and `seq2seq translate`
-        prefer_onednn()
+    choose_kernels(onednn=sys.argv[2] != "decode")  # as `seq2seq train` and `seq2seq translate` do
     print(json.dumps(tasks[sys.argv[2]](Path(sys.argv[1]), *sys.argv[3:])))

@@ -8,6 +8,7 @@ import typer
 import seq2seq
 from seq2seq.cli.search_options import Alpha, Beam, Beta, Json, RunPath, Split
 from seq2seq.decoding.options import ALPHA, BEAM, SearchOptions
+from seq2seq.startup import choose_kernels
 
 
 def evaluate(
@@ -27,6 +28,7 @@ def evaluate(
     pairs = scoring.scorable_pairs(folder, split)
     data = folder.config["data"]
 
+    choose_kernels(onednn=False)
     loaded = seq2seq.load_run(run)
     scores = loaded.evaluate(pairs, beam, alpha=alpha, beta=beta)
     if scoring.has_true_links(data) and loaded.model.decoder.has_attention:

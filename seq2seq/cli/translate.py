@@ -12,6 +12,7 @@ from seq2seq.cli.search_options import Alpha, Beta, Language, RunPath
 from seq2seq.console import note
 from seq2seq.decoding.options import ALPHA, BEAM, SearchOptions
 from seq2seq.errors import UserError
+from seq2seq.startup import choose_kernels
 
 if TYPE_CHECKING:
     from seq2seq.runs.sources import SourceEncoder
@@ -42,6 +43,7 @@ def translate(
     from seq2seq.runs.folder import RunFolder
     from seq2seq.runs.sources import SourceEncoder
 
+    choose_kernels(onednn=False)
     wanted = 1 if n_best is None else n_best
     options = SearchOptions(max(BEAM, wanted) if beam is None else beam, wanted, alpha, beta)
     folder = RunFolder.open(run)

@@ -2,6 +2,8 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,8 @@ from seq2seq.decoding.options import SearchOptions
 from seq2seq.errors import UserError
 from seq2seq.models.translator import Translator
 
-BATCH_TOKENS = 8192  # source tokens times beam width: this bounds the memory that a search needs
+BATCH_TOKENS = 4096  # source tokens times beam width: this bounds the memory that a search needs
+AT_ONCE = 2  # batches. A step is a chain of small operations, so one batch leaves a core idle
 
 
 class Found(NamedTuple):
@@ -43,10 +46,18 @@ class Searcher:
     ) -> list[list[Found]]:
         """The n-best list of each source, which must end in the end marker."""
         found: list[list[Found]] = [[] for _ in sources]
-        for batch in batches_by_length(list(map(len, sources)), BATCH_TOKENS // options.beam):
+
+        def translate(batch: list[int]) -> None:
             hypotheses = self.search(pad([sources[index] for index in batch]), options, eager)
             for index, *fields in zip(batch, *(field.numpy() for field in hypotheses), strict=True):
                 found[index] = _n_best_list(*fields)
+
+        batches = batches_by_length(list(map(len, sources)), BATCH_TOKENS // options.beam)
+        # Python code runs in the caller's thread: all of an eager search, and a graph's tracing.
+        for batch in batches if eager else islice(batches, 1):
+            translate(batch)
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            list(pool.map(translate, batches))
         return found
 
     def search(

@@ -11,7 +11,7 @@ from seq2seq.runs.claim import check_available
 from seq2seq.runs.folder import RunFolder
 from seq2seq.runs.local_cluster import train_on_local_cluster
 from seq2seq.runs.plan import Plan, check_replicas, configure, with_budget, with_stored_budget
-from seq2seq.startup import prefer_onednn
+from seq2seq.startup import choose_kernels
 from seq2seq.training.tf_config import needs_local_cluster, this_task
 
 if TYPE_CHECKING:
@@ -134,7 +134,7 @@ def carry_out(
     if plan.resume and plan.folder.config_path.exists():
         plan.check_continues(RunFolder.open(plan.folder.path).config)
     if plan.size != "tiny":
-        prefer_onednn()
+        choose_kernels(onednn=True)
     if needs_local_cluster(plan.strategy):
         if pieces or callbacks:
             raise UserError(

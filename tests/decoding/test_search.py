@@ -86,6 +86,14 @@ def test_batch_neighbours_change_nothing(searcher):
         np.testing.assert_allclose([f.score for f in alone], [f.score for f in together], rtol=1e-4)
 
 
+@pytest.mark.parametrize("eager", [False, True])
+def test_many_batches_give_what_one_does(searcher, monkeypatch, eager):
+    options = SearchOptions(beam=3)
+    expected = [found[0].ids for found in searcher(SOURCES, options)]
+    monkeypatch.setattr("seq2seq.decoding.searcher.BATCH_TOKENS", 1)
+    assert [found[0].ids for found in searcher(SOURCES, options, eager)] == expected
+
+
 @pytest.mark.parametrize("alpha", [0.0, 2.0])
 def test_stopping_early_loses_nothing(searcher, alpha):
     early = searcher(SOURCES, SearchOptions(6, 1, alpha, 0.2))

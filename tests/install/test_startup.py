@@ -1,6 +1,11 @@
 import os
+import platform
 import subprocess
 import sys
+
+import pytest
+
+from seq2seq.startup import choose_kernels
 
 
 def test_tensorflow_starts_silently_and_gives_standard_error_back():
@@ -13,3 +18,16 @@ def test_tensorflow_starts_silently_and_gives_standard_error_back():
         text=True,
     )
     assert result.stderr == "ours\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the choice is made on x86 alone")
+@pytest.mark.parametrize(
+    ("asked", "users", "expected"), [(True, None, "1"), (False, None, "0"), (False, "1", "1")]
+)
+def test_the_users_choice_of_kernels_comes_before_ours(monkeypatch, asked, users, expected):
+    environment = {} if users is None else {"TF_ENABLE_ONEDNN_OPTS": users}
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "environ", environment)
+        patch.delitem(sys.modules, "tensorflow", raising=False)
+        choose_kernels(onednn=asked)
+    assert environment == {"TF_ENABLE_ONEDNN_OPTS": expected}
