@@ -13,4 +13,10 @@ PAPER = (
     | {"batch_size": 4096, "epochs": 25}
 )
 
-RNMT_PLUS = recipe("rnmt-plus", "rnmt-plus", TINY, SMALL, PAPER | {"uniform_init": 0.04})
+RNMT_PLUS = recipe(
+    "rnmt-plus",
+    "rnmt-plus",
+    tiny=TINY,
+    small=SMALL | {"learning_rate": 1.2e-2},
+    paper=PAPER | {"uniform_init": 0.04},
+)
