@@ -238,10 +238,11 @@ figure
 # %%
 from seq2seq.evaluation.scores import corpus_scores
 
+ALIKE = COMMON | {"embedding_gain": 1.0}  # RNMT+'s value: some hybrids' recipes have their own
 runs = {("RNMT+", "RNMT+"): rnmt, ("Transformer", "Transformer"): transformer}
 mixed = {("Transformer", "RNMT+"): "transformer-rnmt", ("RNMT+", "Transformer"): "rnmt-transformer"}
 for halves, recipe in lesson.scaled(mixed, {}).items():
-    runs[halves] = lesson.train(recipe, corpus, steps=STEPS, settings=COMMON)
+    runs[halves] = lesson.train(recipe, corpus, steps=STEPS, settings=ALIKE)
 
 
 def bleu(run):
@@ -321,7 +322,7 @@ from exercises import merge_columns
 
 # %%
 cascade, merge = lesson.use(frozen_cascade), lesson.use(merge_columns)
-borrowed = COMMON | {"recurrent_from": str(rnmt.folder.path), "freeze": True}
+borrowed = ALIKE | {"recurrent_from": str(rnmt.folder.path), "freeze": True}
 designs = {
     "cascaded": {"settings": borrowed, "pieces": {"cascade": cascade}},
     "multi-column": {
