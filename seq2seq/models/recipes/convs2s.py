@@ -9,7 +9,7 @@ CONVS2S = recipe(
     "convs2s",
     "convs2s",
     tiny=layers(2, 2) | UNTIED | {"width": 96, "steps": 1100},
-    small=layers(4, 4) | UNTIED | {"width": 160, "embedding_width": 128},
+    small=layers(4, 4) | UNTIED | {"width": 160, "embedding_width": 128, "learning_rate": 1.2e-2},
     paper={"convolutions": BLOCKS, "embedding_width": 768, "dropout": 0.1}
     | {"optimizer": "nesterov", "learning_rate": 0.25, "momentum": 0.99, "schedule": "plateau"}
     | {"clip_norm": 0.1, "batch_size": 64, "epochs": 62},

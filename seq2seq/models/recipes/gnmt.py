@@ -11,7 +11,7 @@ GNMT = recipe(
     tiny=layers(1, 1)
     | HEAD_START
     | {"width": 96, "embedding_width": 64, "learning_rate": 6e-3, "steps": 900},
-    small=layers(3, 3) | HEAD_START | {"width": 192, "embedding_width": 128},
+    small=layers(3, 3) | HEAD_START | {"width": 192, "embedding_width": 128, "learning_rate": 6e-3},
     paper=layers(8, 8)
     | {"width": 1024, "dropout": 0.2, "uniform_init": 0.04}
     | {"optimizer": "adam-then-sgd", "learning_rate": 2e-4, "beta2": 0.999}
