@@ -52,6 +52,7 @@ class ModelConfig(BaseModel):
     cell: Literal["lstm", "gru"] = "lstm"
     dropout_kind: DropoutKind = "non-recurrent"
     score: Literal["dot", "general", "concat"] = "general"
+    scaled_score: bool = False
     input_feeding: bool = True
     embedding_gain: float = Field(1.0, gt=0)
     uniform_init: float | None = Field(None, gt=0)

@@ -9,14 +9,17 @@ from seq2seq.course.evidence import Results, rate_trials
 RUNS = "runs/comparison"
 CORPUS, EPOCHS = "multi30k-en-de", 4
 SEARCH_STEPS, FIRST_RATES = 300, (1.5e-3, 3e-3, 6e-3)
+TIE = 0.05  # in validation loss
 
 # The rate is searched on the first model of each family, and used for all of them.
 FAMILIES = {
     "transformer": ("transparent",),
-    "rnmt-plus": (),
-    "transformer-rnmt": ("cascaded", "multi-column"),
+    "rnmt-plus": ("cascaded", "multi-column"),
+    "transformer-rnmt": (),
     "rnmt-transformer": (),
-    "luong": ("bahdanau", "lstm"),
+    "lstm": (),
+    "bahdanau": (),
+    "luong": (),
     "gnmt": (),
     "convs2s": (),
     "transformer-big": ("universal",),
@@ -68,12 +71,13 @@ def rates_to_try(losses: Mapping[float, float]) -> list[float]:
     """The first three, and then one more for as long as the best is at an edge."""
     if untried := [rate for rate in FIRST_RATES if rate not in losses]:
         return untried
-    best = best_rate(losses)
+    best = min(sorted(losses), key=losses.__getitem__)
     return [rate for rate in (best / 2, best * 2) if rate not in losses]
 
 
 def best_rate(losses: Mapping[float, float]) -> float:
-    return min(sorted(losses), key=losses.__getitem__)
+    """The lowest that ties with the best: a short run flatters a high rate."""
+    return min(rate for rate, loss in losses.items() if loss <= min(losses.values()) + TIE)
 
 
 def experiments(results: Results) -> Iterator[Experiment]:

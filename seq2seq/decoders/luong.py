@@ -27,7 +27,9 @@ class StepThenAttend(Block):
         self.cells = [make_cell(config.cell, config.word_width, config.width, pieces, fed)]
         for _ in range(config.decoder_layers - 1):
             self.cells.append(make_cell(config.cell, config.width, config.width, pieces))
-        self.attention = Attention(config.score, config.width, memory_width, pieces)
+        self.attention = Attention(
+            config.score, config.width, memory_width, pieces, config.scaled_score
+        )
         self.combine = Linear(memory_width + config.width, config.width, bias=False)
 
     def attentional(self, context: Tensor, h: Tensor) -> Tensor:

@@ -64,14 +64,19 @@ class Attention(Layer):
     """Score, normalise, average. `score` is "dot", "general" or "concat" (Bahdanau's additive).
 
     Luong's concat, v·tanh(W·[s; h]), is the additive score with W cut in two.
+    The other two are sums of `query_width` products, and in a wide model they grow until the
+    softmax saturates. `scaled` divides them by √query_width (Vaswani et al. 2017, section 3.2.1).
     """
 
     heads = 1
 
-    def __init__(self, score: str, query_width: int, memory_width: int, pieces: Pieces) -> None:
+    def __init__(
+        self, score: str, query_width: int, memory_width: int, pieces: Pieces, scaled: bool = False
+    ) -> None:
         super().__init__()
         self.context_width = memory_width
         self.additive = score == "concat"
+        self.scale = query_width**-0.5 if scaled and not self.additive else 1.0
         self.score = pieces.pick(additive_score if self.additive else dot_score)
         self.masked_softmax = pieces.pick(masked_softmax)
         self.context_vector = pieces.pick(context_vector)
@@ -81,7 +86,8 @@ class Attention(Layer):
             self.v = self.add_weight((query_width,), "glorot_uniform", name="v")
 
     def prepare(self, values: Tensor, mask: Tensor) -> Attended:
-        return Attended(values if self.key is None else self.key(values), values, mask)
+        keys = values if self.key is None else self.key(values)  # [batch, source, query_width]
+        return Attended(self.scale * keys, values, mask)
 
     def call(self, query: Tensor, source: Attended) -> tuple[Tensor, Tensor]:
         """The context, [batch, width], and the weights, [batch, 1, source]."""

@@ -23,6 +23,7 @@ READERS: dict[str, tuple[set[str], set[str]]] = {
     "dropout_kind": (RECURRENT, RECURRENT),
     "embedding_gain": (RECURRENT, RECURRENT),
     "score": (set(), {"luong"}),
+    "scaled_score": (set(), {"luong"}),
     "input_feeding": (set(), {"luong"}),
     "kernel_size": ({"convs2s"}, {"convs2s"}),
     "convolutions": ({"convs2s"}, {"convs2s"}),
@@ -66,6 +67,8 @@ def _refuse_if_ignored(config: ModelConfig, key: str) -> None:
     depths = {"encoder_layers": config.encoder, "decoder_layers": config.decoder}
     if config.convolutions and (key == "kernel_size" or depths.get(key) == "convs2s"):
         raise UserError(f"{key} has no effect: convolutions already lists every block.")
+    if key == "scaled_score" and config.score == "concat":
+        raise UserError("scaled_score has no effect on score=concat. It scales dot and general.")
     if key not in READERS:
         return
     encoders, decoders = READERS[key]
