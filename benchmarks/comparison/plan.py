@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from seq2seq.course.evidence import Results, rate_trials
+from seq2seq.course.evidence import Results, ablated, rate_trials
 
 RUNS = "runs/comparison"
 CORPUS, EPOCHS = "multi30k-en-de", 4
@@ -31,6 +31,7 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-layer-norm": {"settings": {"layer_norm": False}},
     "async": {"strategy": "async"},
 }
+UNSCALED = "luong_unscaled"  # the score as Luong et al. define it
 # As in Chen et al. 2018, the Transformer column comes from the hybrid with an RNMT+ decoder.
 BORROWED = {
     "cascaded": {"recurrent_from": "rnmt-plus"},
@@ -80,6 +81,11 @@ def best_rate(losses: Mapping[float, float]) -> float:
     return min(rate for rate, loss in losses.items() if loss <= min(losses.values()) + TIE)
 
 
+def by_seed(model: str) -> dict[str, int]:
+    """The names of a baseline's runs, and their seeds."""
+    return {model: SEEDS[0]} | {f"{model}_seed-{seed}": seed for seed in SEEDS[1:]}
+
+
 def experiments(results: Results) -> Iterator[Experiment]:
     """Every run whose settings are known: a family's runs wait for the end of its search."""
     for family, others in FAMILIES.items():
@@ -111,9 +117,12 @@ def _runs_of(model: str, rate: float) -> Iterator[Experiment]:
     settings = {"learning_rate": rate} | {key: f"{RUNS}/{run}" for key, run in borrowed.items()}
     baseline = Experiment(model, model, settings, parents=tuple(borrowed.values()))
     yield baseline
+    if model == "luong":
+        yield replace(baseline, name=UNSCALED, settings=settings | {"scaled_score": False})
     if model in BASELINES:
         for name, change in ABLATIONS.items():
             changed = change | {"settings": settings | change.get("settings", {})}
-            yield replace(baseline, name=f"{model}_{name}", **changed)
-        for seed in SEEDS[1:]:
-            yield replace(baseline, name=f"{model}_seed-{seed}", seed=seed)
+            yield replace(baseline, name=ablated(model, name), **changed)
+        for name, seed in by_seed(model).items():
+            if name != model:
+                yield replace(baseline, name=name, seed=seed)

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 
 from benchmarks.comparison import plan, published
-from benchmarks.comparison.verdicts import by_seed, seed_range, verdict
+from benchmarks.comparison.verdicts import seed_range, verdict
 from benchmarks.tables import table
 from seq2seq import plots
 from seq2seq.course import evidence
@@ -17,10 +17,10 @@ DOCS = Path("docs")
 
 def write_report(results: Results) -> None:
     charts = {
-        "models": evidence.scores(*MODELS),
-        "ablations": evidence.ablations(*plan.BASELINES),
-        "depth": evidence.depth(),
-        "rates": evidence.rates(*plan.FAMILIES),
+        "models": evidence.scores(*MODELS, results=results),
+        "ablations": evidence.ablations(*plan.BASELINES, results=results),
+        "depth": evidence.depth(results),
+        "rates": evidence.rates(*plan.FAMILIES, results=results),
     }
     for name, chart in charts.items():
         plots.save(chart, DOCS / "results" / f"{name}.png")
@@ -35,7 +35,7 @@ def report(results: Results) -> str:
 
 def progress(results: Results) -> str:
     names = {*MODELS, *published.ABLATIONS, *published.DEEP}
-    names |= {name for model in plan.BASELINES for name in by_seed(model)}
+    names |= {name for model in plan.BASELINES for name in plan.by_seed(model)}
     if missing := len(names - results.keys()):
         return f"**{missing} of the {len(names)} runs have no result yet**, and are marked so."
     return f"All {len(names)} runs have a result."
@@ -58,7 +58,7 @@ def ablations(results: Results) -> str:
     for model in plan.BASELINES:
         header += [f"`{model}`", "WMT'14 En→Fr"]
     for change, label in {"": "whole", **evidence.ABLATIONS}.items():
-        names = [f"{model}_{change}" if change else model for model in plan.BASELINES]
+        names = [evidence.ablated(m, change) if change else m for m in plan.BASELINES]
         rows.append(
             [label, *(c for n in names for c in (_bleu(n, results), published.ABLATIONS[n]))]
         )
@@ -67,7 +67,7 @@ def ablations(results: Results) -> str:
 
 def seeds(results: Results) -> str:
     rows = [
-        [f"`{model}`", *(_bleu(name, results) for name in by_seed(model))]
+        [f"`{model}`", *(_bleu(name, results) for name in plan.by_seed(model))]
         + [_number(seed_range(model, results))]
         for model in plan.BASELINES
     ]

@@ -22,9 +22,7 @@ CURVES = ("step", "loss", "validation_loss", "grad_norm_ratio")
 
 
 def carry_out(experiment: Experiment, results: Results) -> Result:
-    for parent in experiments(results):
-        if parent.name in experiment.parents and not RunFolder(parent.folder).model_path.exists():
-            train(parent)  # its result was stored on another machine
+    train_missing_parents(experiment, results)
     result = describe(experiment)
     if trouble := train(experiment):
         result |= {"diverged": trouble}
@@ -38,6 +36,13 @@ def carry_out(experiment: Experiment, results: Results) -> Result:
     if experiment.tested:
         result["curves"] = [{k: float(f"{row[k]:.5g}") for k in CURVES if k in row} for row in rows]
     return result
+
+
+def train_missing_parents(experiment: Experiment, results: Results) -> None:
+    """Results are committed and run folders are not, so a clone has only the former."""
+    for parent in experiments(results):
+        if parent.name in experiment.parents and not RunFolder(parent.folder).model_path.exists():
+            train(parent)
 
 
 def train(experiment: Experiment) -> str | None:

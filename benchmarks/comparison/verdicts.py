@@ -1,11 +1,7 @@
 """Whether a finding of the papers holds in our runs."""
 
-from benchmarks.comparison.plan import BASELINES, SEEDS
+from benchmarks.comparison.plan import BASELINES, by_seed
 from seq2seq.course.evidence import Results
-
-
-def by_seed(model: str) -> list[str]:
-    return [model, *(f"{model}_seed-{seed}" for seed in SEEDS[1:])]
 
 
 def seed_range(model: str, results: Results) -> float | None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-import seq2seq
+from seq2seq.cli.loading import load_for_search
 from seq2seq.cli.search_options import Beam, Language, RunPath
 from seq2seq.console import note
 from seq2seq.decoding.options import BEAM, SearchOptions
@@ -45,7 +45,7 @@ def attention(
 
     from seq2seq import plots
 
-    loaded = seq2seq.load_run(run)
+    loaded = load_for_search(run)
     weights = loaded.attention(sentence, target, beam=beam, language=language)
     if out.suffix.lower() == ".html":
         plots.save(plots.explorer(weights), out)

@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-import seq2seq
+from seq2seq.cli.loading import load_for_search
 from seq2seq.cli.search_options import Alpha, Beam, Beta, Json, Split
 from seq2seq.console import note
 from seq2seq.decoding.options import ALPHA, BEAM, SearchOptions
@@ -50,7 +50,7 @@ def compare(
     translations, rows = {}, []
     for name, path in zip(folders, runs, strict=True):
         note(f"Translating with {name}")
-        run = seq2seq.load_run(path)
+        run = load_for_search(path)
         translations[name] = run.translate(sources, beam=beam, alpha=alpha, beta=beta)
         steps = max((row["step"] for row in run.metrics), default=0)
         facts = {"model": run.config["model"], "parameters": run.model.count_params()}

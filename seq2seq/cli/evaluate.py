@@ -5,10 +5,9 @@ from typing import Any
 
 import typer
 
-import seq2seq
+from seq2seq.cli.loading import load_for_search
 from seq2seq.cli.search_options import Alpha, Beam, Beta, Json, RunPath, Split
 from seq2seq.decoding.options import ALPHA, BEAM, SearchOptions
-from seq2seq.startup import choose_kernels
 
 
 def evaluate(
@@ -28,8 +27,7 @@ def evaluate(
     pairs = scoring.scorable_pairs(folder, split)
     data = folder.config["data"]
 
-    choose_kernels(onednn=False)
-    loaded = seq2seq.load_run(run)
+    loaded = load_for_search(run)
     scores = loaded.evaluate(pairs, beam, alpha=alpha, beta=beta)
     if scoring.has_true_links(data) and loaded.model.decoder.has_attention:
         scores["alignment_error"] = loaded.alignment_error(pairs)

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
-import seq2seq
+from seq2seq.cli.loading import load_for_search
 from seq2seq.cli.search_options import Alpha, Beta, Language, RunPath
 from seq2seq.console import note
 from seq2seq.decoding.options import ALPHA, BEAM, SearchOptions
 from seq2seq.errors import UserError
-from seq2seq.startup import choose_kernels
 
 if TYPE_CHECKING:
     from seq2seq.runs.sources import SourceEncoder
@@ -43,19 +42,18 @@ def translate(
     from seq2seq.runs.folder import RunFolder
     from seq2seq.runs.sources import SourceEncoder
 
-    choose_kernels(onednn=False)
     wanted = 1 if n_best is None else n_best
     options = SearchOptions(max(BEAM, wanted) if beam is None else beam, wanted, alpha, beta)
     folder = RunFolder.open(run)
     encoder = SourceEncoder(folder.tokenizer(), folder.config["data"], language)
     loaded = None  # until there is a sentence for it, so that bad input is refused at once
     if sys.stdin.isatty():
-        loaded = seq2seq.load_run(run)
+        loaded = load_for_search(run)
         note("Type a sentence and press Enter. Ctrl-C ends.")
 
     number = 0
     for sources in encoded_chunks(cast(BufferedIOBase, sys.stdin.buffer), encoder):
-        loaded = loaded or seq2seq.load_run(run)
+        loaded = loaded or load_for_search(run)
         for found in loaded.search(sources, options):
             number += 1
             for text, score, _ in found:

@@ -27,17 +27,24 @@ def stored() -> Results:
     return {path.stem: json.loads(path.read_text("utf-8")) for path in paths}
 
 
-def scores(*names: str) -> Figure:
+def ablated(model: str, change: str) -> str:
+    """The name of the run of `model` with one of `ABLATIONS`."""
+    return f"{model}_{change}"
+
+
+def scores(*names: str, results: Results | None = None) -> Figure:
     """A bar for each run, such as `scores("luong", "gnmt")`."""
-    return _bars({name: name for name in names})
+    return _bars({name: name for name in names}, results or stored())
 
 
-def ablations(*models: str, only: tuple[str, ...] = tuple(ABLATIONS)) -> Figure:
+def ablations(
+    *models: str, only: tuple[str, ...] = tuple(ABLATIONS), results: Results | None = None
+) -> Figure:
     """Each model whole, and without each technique."""
     runs: dict[str, str] = {}
     for model in models:
-        runs |= {model: model} | {f"{model}, {ABLATIONS[c]}": f"{model}_{c}" for c in only}
-    return _bars(runs)
+        runs |= {model: model} | {f"{model}, {ABLATIONS[c]}": ablated(model, c) for c in only}
+    return _bars(runs, results or stored())
 
 
 def rate_trials(family: str, results: Results) -> dict[float, float]:
@@ -46,10 +53,11 @@ def rate_trials(family: str, results: Results) -> dict[float, float]:
     return dict(sorted((t["learning_rate"], t.get("validation_loss", math.inf)) for t in trials))
 
 
-def rates(*families: str) -> Figure:
+def rates(*families: str, results: Results | None = None) -> Figure:
     """The search for each family's learning rate."""
     figure, ax = plots.figure(xlabel="peak learning rate", ylabel="Multi30k validation loss")
-    searches = {family: rate_trials(family, stored()) for family in families}
+    results = results or stored()
+    searches = {family: rate_trials(family, results) for family in families}
     for family, losses in searches.items():
         if losses:
             plots.line(ax, list(losses), list(losses.values()), family)
@@ -60,19 +68,19 @@ def rates(*families: str) -> Figure:
     return figure
 
 
-def depth() -> Figure:
+def depth(results: Results | None = None) -> Figure:
     """Post-norm encoders of 6 and 20 layers, plain and transparent, as they train."""
     curves = {
         name.removeprefix("deep_").replace("-", " layers, "): result["curves"]
-        for name, result in stored().items()
+        for name, result in (results or stored()).items()
         if name.startswith("deep_")
     }
     return plots.diagnostics(curves, ["loss", "grad_norm_ratio"], title="On the synthetic primer")
 
 
-def _bars(runs: Mapping[str, str]) -> Figure:
+def _bars(runs: Mapping[str, str], results: Results) -> Figure:
     """`runs` maps a label to a run's name. One with no score keeps its row, and says why."""
-    results, values, errors = stored(), {}, {}
+    values, errors = {}, {}
     for label, name in runs.items():
         if "bleu" in results.get(name, {}):
             values[label], errors[label] = results[name]["bleu"], results[name]["bleu_interval"]

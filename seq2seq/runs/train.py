@@ -133,7 +133,7 @@ def carry_out(
     """Train. Returns the model, unless it is spread over devices and better loaded afresh."""
     if plan.resume and plan.folder.config_path.exists():
         plan.check_continues(RunFolder.open(plan.folder.path).config)
-    if plan.size != "tiny":
+    if plan.size != "tiny":  # a tiny model's products are too small to repay oneDNN's cost per call
         choose_kernels(onednn=True)
     if needs_local_cluster(plan.strategy):
         if pieces or callbacks:

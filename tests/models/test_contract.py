@@ -13,6 +13,7 @@ VARIANTS = {
     "deep-gnmt": ("gnmt", DEEP),
     "gru": ("lstm", {"cell": "gru", **DEEP}),
     "luong-dot": ("luong", {"score": "dot", "input_feeding": False}),
+    "luong-scaled": ("luong", {"scaled_score": True}),
     "luong-concat": ("luong", {"score": "concat", "dropout_kind": "variational+word", **DEEP}),
     "bahdanau-lstm": ("bahdanau", {"cell": "lstm", "decoder_layers": 2}),
     "post-norm-untied": ("transformer", {"pre_norm": False, "tie_embeddings": False}),

@@ -44,6 +44,7 @@ def test_small_sizes_suit_a_laptop():
         ("convs2s", "tiny", {"transparent": True}, "transparent has no effect"),
         ("convs2s", "paper", {"encoder_layers": 4}, "convolutions already"),
         ("luong", "tiny", {"dropout_kind": "variational"}, "Set a rate too"),
+        ("luong", "tiny", {"score": "concat", "scaled_score": True}, "scales dot and general"),
         ("luong", "tiny", {"parts": {}}, "encoder_from"),
     ],
 )

@@ -7,6 +7,7 @@ import tensorflow as tf
 from small_models import SEED, batch, small_model
 
 from seq2seq.layers import cells
+from seq2seq.layers.attention import Attention
 from seq2seq.layers.dropout import (
     RecurrentDropout,
     dropout,
@@ -195,3 +196,13 @@ def test_each_kind_of_dropout_acts_where_it_should(name, kind, monkeypatch):
 def test_a_rate_of_zero_turns_all_dropout_off(name):
     model = small_model(name, dropout=0.0, dropout_kind="variational+word")
     np.testing.assert_array_equal(model(batch(), seed=tf.constant(SEED)), model(batch()))
+
+
+def test_a_scaled_score_is_the_scaled_dot_product_attention_of_keras():
+    random = np.random.default_rng(0)
+    query, values = (random.normal(size=shape).astype("float32") for shape in [(2, 16), (2, 5, 16)])
+    layer = Attention("dot", 16, 16, Pieces(), scaled=True)
+    context, _ = layer(query, layer.prepare(tf.constant(values), tf.ones((2, 5), tf.bool)))
+    one_head = values[:, :, None]
+    expected = keras.ops.dot_product_attention(query[:, None, None], one_head, one_head)
+    np.testing.assert_allclose(context, expected[:, 0, 0], atol=1e-5)
