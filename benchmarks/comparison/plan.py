@@ -9,7 +9,6 @@ from seq2seq.course.evidence import Results, ablated, rate_trials
 RUNS = "runs/comparison"
 CORPUS, EPOCHS = "multi30k-en-de", 4
 SEARCH_STEPS, FIRST_RATES = 300, (1.5e-3, 3e-3, 6e-3)
-TIE = 0.05  # in validation loss
 
 # The rate is searched on the first model of each family, and used for all of them.
 FAMILIES = {
@@ -31,7 +30,14 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "no-layer-norm": {"settings": {"layer_norm": False}},
     "async": {"strategy": "async"},
 }
-UNSCALED = "luong_unscaled"  # the score as Luong et al. define it
+# These models fell well behind the rest when set up so. Both runs are kept, to show the cause.
+LAGGED: dict[str, dict[str, Any]] = {
+    "luong": {"learning_rate": 6e-3, "scaled_score": False},
+    "bahdanau": {"learning_rate": 6e-3},
+    "transformer-rnmt": {"learning_rate": 1.2e-2},
+    "rnmt-transformer": {"learning_rate": 6e-3, "tie_embeddings": True, "unigram_bias": False},
+}
+HALVED = ("bahdanau", "transformer-rnmt")  # the short search's best rate is too high for them
 # As in Chen et al. 2018, the Transformer column comes from the hybrid with an RNMT+ decoder.
 BORROWED = {
     "cascaded": {"recurrent_from": "rnmt-plus"},
@@ -72,18 +78,22 @@ def rates_to_try(losses: Mapping[float, float]) -> list[float]:
     """The first three, and then one more for as long as the best is at an edge."""
     if untried := [rate for rate in FIRST_RATES if rate not in losses]:
         return untried
-    best = min(sorted(losses), key=losses.__getitem__)
+    best = best_rate(losses)
     return [rate for rate in (best / 2, best * 2) if rate not in losses]
 
 
 def best_rate(losses: Mapping[float, float]) -> float:
-    """The lowest that ties with the best: a short run flatters a high rate."""
-    return min(rate for rate, loss in losses.items() if loss <= min(losses.values()) + TIE)
+    return min(sorted(losses), key=losses.__getitem__)
 
 
 def by_seed(model: str) -> dict[str, int]:
     """The names of a baseline's runs, and their seeds."""
     return {model: SEEDS[0]} | {f"{model}_seed-{seed}": seed for seed in SEEDS[1:]}
+
+
+def lagging(model: str) -> str:
+    """The name of the run with the settings in `LAGGED`."""
+    return f"{model}_lagging"
 
 
 def experiments(results: Results) -> Iterator[Experiment]:
@@ -96,7 +106,7 @@ def experiments(results: Results) -> Iterator[Experiment]:
             yield Experiment(name, family, {"learning_rate": rate}, budget=budget, tested=False)
         if not untried:
             for model in (family, *others):
-                yield from _runs_of(model, best_rate(losses))
+                yield from _runs_of(model, best_rate(losses) / (2 if model in HALVED else 1))
     for depth in DEPTHS:
         for kind, transparent in (("plain", False), ("transparent", True)):
             settings = DEEP | {"encoder_layers": depth, "transparent": transparent}
@@ -117,8 +127,8 @@ def _runs_of(model: str, rate: float) -> Iterator[Experiment]:
     settings = {"learning_rate": rate} | {key: f"{RUNS}/{run}" for key, run in borrowed.items()}
     baseline = Experiment(model, model, settings, parents=tuple(borrowed.values()))
     yield baseline
-    if model == "luong":
-        yield replace(baseline, name=UNSCALED, settings=settings | {"scaled_score": False})
+    if model in LAGGED:
+        yield replace(baseline, name=lagging(model), settings=LAGGED[model])
     if model in BASELINES:
         for name, change in ABLATIONS.items():
             changed = change | {"settings": settings | change.get("settings", {})}

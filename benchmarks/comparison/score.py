@@ -15,6 +15,7 @@ def scores(folder: str) -> dict[str, Any]:
     translations = run.translate(sources)
     return corpus_scores(translations, references) | {
         "bleu_interval": bootstrap_interval(translations, references)[1],
+        "validation_bleu": run.evaluate(run.folder.pairs("validation"))["bleu"],
         "parameters": run.model.count_params(),
     }
 

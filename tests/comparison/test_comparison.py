@@ -43,11 +43,6 @@ def test_a_rate_that_diverged_is_not_chosen():
     assert {each.settings["learning_rate"] for each in order if each.name in MODELS} == {3e-3}
 
 
-@pytest.mark.parametrize(("at_half_the_rate", "chosen"), [(3.24, 3e-3), (3.30, 6e-3)])
-def test_of_two_rates_that_tie_the_lower_is_chosen(at_half_the_rate, chosen):
-    assert plan.best_rate({1.5e-3: 3.9, 3e-3: at_half_the_rate, 6e-3: 3.2, 1.2e-2: 4.0}) == chosen
-
-
 def test_the_plan_fills_every_table_with_settings_that_are_accepted():
     order = play_through(lambda rate: 1 + abs(rate - 3e-3))
     names = [each.name for each in order]

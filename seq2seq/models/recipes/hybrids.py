@@ -12,7 +12,7 @@ TRANSFORMER_RNMT = recipe(
     "transformer", "rnmt-plus", GENTLER | {"steps": 1420}, SMALL, transformer.BIG | layers(6, 8)
 )
 RNMT_TRANSFORMER = recipe(
-    "rnmt-plus", "transformer", TINY | {"steps": 1200}, transformer.SMALL, transformer.BIG
+    "rnmt-plus", "transformer", TINY | {"steps": 1200}, SMALL, transformer.BIG
 )
 CASCADED = recipe(
     "cascaded",
