@@ -28,13 +28,13 @@ def write_report(results: Results) -> None:
 
 
 def report(results: Results) -> str:
-    parts = (progress, models, ablations, seeds, depth, findings, rates, versions)
+    parts = (progress, models, ablations, seeds, depth, findings, rates, lagged, versions)
     page = Template(Path(__file__).with_name("results.md.in").read_text("utf-8"))
     return page.substitute({part.__name__: part(results) for part in parts})
 
 
 def progress(results: Results) -> str:
-    names = {*MODELS, *published.ABLATIONS, *published.DEEP}
+    names = {*MODELS, *published.ABLATIONS, *published.DEEP, *map(plan.lagging, plan.LAGGED)}
     names |= {name for model in plan.BASELINES for name in plan.by_seed(model)}
     if missing := len(names - results.keys()):
         return f"**{missing} of the {len(names)} runs have no result yet**, and are marked so."
@@ -103,6 +103,17 @@ def rates(results: Results) -> str:
         names = ", ".join(f"`{model}`" for model in (family, *plan.FAMILIES[family]))
         rows.append([names, *(cells.get(rate, "") for rate in tried)])
     return table(["Family", *(f"{rate:g}" for rate in tried)], rows)
+
+
+def lagged(results: Results) -> str:
+    forms = {"learning_rate": "{:g}", "validation_loss": "{:.2f}", "validation_bleu": "{:.1f}"}
+    rows = []
+    for model in plan.LAGGED:
+        pair = [results.get(name, {}) for name in (plan.lagging(model), model)]
+        cells = [[_number(run.get(key), form) for run in pair] for key, form in forms.items()]
+        cells.append([_number(run.get("bleu")) for run in pair])
+        rows.append([f"`{model}`", *map(" → ".join, cells)])
+    return table(["Model", "Rate", "Validation loss", "Validation BLEU", "Test BLEU"], rows)
 
 
 def versions(results: Results) -> str:

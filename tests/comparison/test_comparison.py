@@ -34,20 +34,21 @@ def play_through(loss_at):
 @pytest.mark.parametrize("best", [3.75e-4, 1.5e-3, 3e-3, 2.4e-2])
 def test_the_search_finds_the_best_rate_wherever_it_lies(best):
     order = play_through(lambda rate: 1 + abs(math.log(rate / best)))
-    real_text = [each for each in order if each.tested and each.data == plan.CORPUS]
-    assert {each.settings["learning_rate"] for each in real_text} == {best}
+    rates = {each.name: each.settings["learning_rate"] for each in order}
+    assert {rates[name] for name in {*MODELS, *published.ABLATIONS} - {*plan.HALVED}} == {best}
+    assert {rates[name] for name in plan.HALVED} == {best / 2}
 
 
 def test_a_rate_that_diverged_is_not_chosen():
     order = play_through(lambda rate: None if rate > 4e-3 else 1 / rate)
-    assert {each.settings["learning_rate"] for each in order if each.name in MODELS} == {3e-3}
+    assert max(each.settings["learning_rate"] for each in order if each.name in MODELS) == 3e-3
 
 
 def test_the_plan_fills_every_table_with_settings_that_are_accepted():
     order = play_through(lambda rate: 1 + abs(rate - 3e-3))
     names = [each.name for each in order]
     assert {*MODELS, *published.ABLATIONS, *published.DEEP} <= set(names)
-    assert report.progress(dict.fromkeys(names)).startswith("All 30 ")
+    assert report.progress(dict.fromkeys(names)).startswith("All 34 ")
     for place, each in enumerate(order):
         assert set(each.parents) <= set(names[:place])
         if not each.parents:
@@ -92,6 +93,11 @@ def test_the_stored_results_are_those_of_the_plan():
     planned = {each.name: run.describe(each) for each in plan.experiments(results)}
     for name in results.keys() - {"speed"}:
         assert results[name]["command"] == planned[name]["command"]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_small_recipe_has_the_rate_of_its_stored_run(model):
+    assert MODELS[model]["small"]["learning_rate"] == evidence.stored()[model]["learning_rate"]
 
 
 def test_the_page_is_up_to_date():

@@ -5,7 +5,8 @@ from seq2seq.models.recipes.base import layers, recipe
 
 TINY = rnmt_plus.TINY | {"learning_rate": 1e-2}
 GENTLER = TINY | {"learning_rate": 7e-3, "embedding_gain": 0.4}
-SMALL = transformer.SMALL | rnmt_plus.SMALL
+SMALL = transformer.SMALL | rnmt_plus.SMALL | {"learning_rate": 6e-3}
+COMPOSITE = SMALL | {"learning_rate": 1.2e-2}  # that of the RNMT+ run which they go on from
 PAPER = rnmt_plus.PAPER | {"feed_forward": 8192, "heads": 16}
 
 TRANSFORMER_RNMT = recipe(
@@ -18,7 +19,7 @@ CASCADED = recipe(
     "cascaded",
     "rnmt-plus",
     tiny=GENTLER | {"cascade_layers": 1},
-    small=SMALL | {"cascade_layers": 2},
+    small=COMPOSITE | {"cascade_layers": 2},
     paper=PAPER | {"cascade_layers": 4},
 )
-MULTI_COLUMN = recipe("multi-column", "rnmt-plus", GENTLER | {"steps": 940}, SMALL, PAPER)
+MULTI_COLUMN = recipe("multi-column", "rnmt-plus", GENTLER | {"steps": 940}, COMPOSITE, PAPER)

@@ -6,7 +6,9 @@ LUONG = recipe(
     "luong",
     "luong",
     tiny=layers(1, 1) | {"width": 96, "embedding_width": 64},
-    small=layers(1, 1) | UNTIED | {"width": 256, "embedding_width": 128, "scaled_score": True},
+    small=layers(1, 1)
+    | UNTIED
+    | {"width": 256, "embedding_width": 128, "scaled_score": True, "learning_rate": 6e-3},
     paper=layers(4, 4)
     | {"width": 1000, "dropout": 0.2, "uniform_init": 0.1}
     | {"optimizer": "sgd", "learning_rate": 1.0, "clip_norm": 5.0, "loss_level": "sentence"}

@@ -21,7 +21,7 @@ TRANSFORMER_BIG = recipe(
     "transformer",
     "transformer",
     tiny=WIDER | {"heads": 6},
-    small=SMALL | {"width": 192, "feed_forward": 768, "heads": 6, "learning_rate": 2e-3},
+    small=SMALL | {"width": 192, "feed_forward": 768, "heads": 6},
     paper=BIG,
 )
 
@@ -35,6 +35,6 @@ UNIVERSAL = recipe(
     "universal",
     "universal",
     tiny=WIDER | {"steps": 1150},
-    small=SMALL | {"width": 192, "feed_forward": 1024, "learning_rate": 2e-3},
+    small=SMALL | {"width": 192, "feed_forward": 1024},
     paper=BASE | {"width": 1024, "feed_forward": 4096, "heads": 16},
 )
