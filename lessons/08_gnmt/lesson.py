@@ -448,7 +448,8 @@ from seq2seq.course import evidence
 evidence.scores("lstm", "bahdanau", "luong", "gnmt")
 
 # %% [markdown]
-# Each whisker shows how far the score might move on another 1,000 test sentences. With a budget this short, the chart
+# Each whisker shows how far the score might move on another 1,000 test sentences. Attention is worth about 20 points,
+# and depth nothing yet: GNMT is level with Luong's single layer, and behind Bahdanau's. With a budget this short, the chart
 # measures how *soon* a model learns, and the paper's table how far it gets in the end.
 #
 # ## 7. Questions

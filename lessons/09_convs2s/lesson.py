@@ -397,8 +397,8 @@ from seq2seq.course import evidence
 evidence.scores("luong", "gnmt", "convs2s")
 
 # %% [markdown]
-# Set the gap between GNMT and ConvS2S beside the half point in the first table. A short run also rewards a quick start, which
-# is what ConvS2S's careful initialisation is for.
+# ConvS2S leads GNMT here too, by nearly three points where the first table has about half of one. Do not take the wider gap for
+# a stronger result: a short run also rewards a quick start, which is what ConvS2S's careful initialisation is for.
 #
 # ## 8. Questions
 #

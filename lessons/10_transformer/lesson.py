@@ -461,8 +461,10 @@ from seq2seq.course import evidence
 evidence.scores("gnmt", "convs2s", "transformer", "transformer-big")
 
 # %% [markdown]
-# Trust a gap only if it is longer than the whiskers. Scores here can be higher than on WMT'14 because captions are far easier
-# than news: BLEU does not compare across test sets.
+# Trust a gap only if it is longer than the whiskers. By that rule the wider Transformer does not win, and the narrower one is
+# behind ConvS2S, which it beat on WMT'14 English→German. It also has the fewest weights of the four.
+#
+# Scores here can be higher than on WMT'14 because captions are far easier than news: BLEU does not compare across test sets.
 #
 # ## 9. Questions
 #

@@ -377,8 +377,9 @@ from seq2seq.course import evidence
 evidence.ablations("rnmt-plus", "transformer", only=("no-smoothing", "one-head", "no-layer-norm"))
 
 # %% [markdown]
-# An effect of half a point is smaller than these whiskers, so a bar that looks no shorter does not refute the paper. `docs/results.md`
-# also shows how far the score moves when only the seed changes.
+# One does: RNMT+ loses nine points without layer norm, at the high learning rate that it could bear with it. Nothing diverges in
+# models this shallow. An effect of half a point is smaller than these whiskers, so a bar that looks no shorter does not refute the
+# paper. `docs/results.md` also shows how far the score moves when only the seed changes.
 #
 # ## 8. Questions
 #

@@ -415,6 +415,9 @@ evidence.scores(
 )
 
 # %% [markdown]
+# The two hybrids come out in the opposite order to the paper's: here it is the recurrent *encoder* that helps. Four epochs
+# are a race to learn soonest, and they do not tell us which would be ahead at convergence.
+#
 # Read the last two bars with care. Those models start from encoders that earlier runs had trained, so they rest on 8 and 12 epochs
 # where the others have 4. A gain there may come from the extra training, and not from the wiring.
 #

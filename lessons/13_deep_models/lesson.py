@@ -497,12 +497,15 @@ evidence.depth()
 # rescues that encoder, though in so short a run it does not overtake six layers.
 #
 # On real text (size `small`, four epochs of Multi30k English→German)
-# we have stored the pre-norm Transformer with three encoder layers, and `transparent` with six:
+# we have stored the pre-norm Transformer with three encoder layers, `transparent` with six, and `universal`:
 
 # %%
-evidence.scores("transformer", "transparent")
+evidence.scores("transformer", "transparent", "universal")
 
 # %% [markdown]
+# The three are too close to tell apart. Transparent attention cures an encoder that cannot train, and at this depth
+# there is nothing to cure.
+#
 # ## 7. Questions
 #
 # **1.** A colleague's bigger model has a worse validation loss. Which one curve tells you whether to add dropout or

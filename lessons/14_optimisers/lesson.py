@@ -541,6 +541,15 @@ evidence.rates("luong", "gnmt", "convs2s", "transformer", "rnmt-plus")
 # Compare the rise and fall along one line with the distance between two lines. Where they are alike, one rate for all models would
 # have picked the winner as much as the architectures did.
 #
+# A short search can mislead, too. For Bahdanau's model it preferred 0.006 to 0.003. Here are both, after four epochs:
+
+# %%
+evidence.scores("bahdanau_lagging", "bahdanau")
+
+# %% [markdown]
+# The first bar is the search's choice. One factor of two in the rate costs five points, which is more than separates the best
+# attention model in our runs from the worst. So check a searched rate once at full length.
+#
 # ## 7. Questions
 #
 # **1.** You multiply the loss by 1,000. What happens to the updates under SGD, and under Adam? What does that say

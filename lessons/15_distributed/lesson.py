@@ -556,7 +556,8 @@ from seq2seq.course import evidence
 evidence.ablations("rnmt-plus", "transformer", only=("async",))
 
 # %% [markdown]
-# With two workers a gradient is about one update old, and with 32 about 31. So these runs show asynchrony at its mildest.
+# With two workers a gradient is about one update old, and with 32 about 31. So these runs show asynchrony at its mildest:
+# neither diverges, and yet each loses two or three points. They keep the synchronous runs' learning rates, and a lower one might suit them better.
 #
 # ## 9. Questions
 #
