@@ -88,7 +88,7 @@ def findings(results: Results) -> str:
     rows = []
     for better, worse in published.FINDINGS:
         first, second = (results.get(name, {}).get("bleu", math.nan) for name in (better, worse))
-        cells = [_number(first - second, "{:+.1f}"), verdict(better, worse, results)]
+        cells = [_number(first - second, "{:+z.1f}"), verdict(better, worse, results)]
         rows.append([f"{_label(better)} beats {_label(worse)}", *cells])
     return table(["In the papers", "Our gap in BLEU", "Our run"], rows)
 
