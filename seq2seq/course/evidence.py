@@ -65,6 +65,7 @@ def rates(*families: str, results: Results | None = None) -> Figure:
     ax.set_xscale("log")
     ax.set_xticks(tried, [f"{rate:g}" for rate in tried])
     ax.minorticks_off()
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)  # the lines leave no room
     return figure
 
 
