@@ -106,12 +106,16 @@ def rates(results: Results) -> str:
 
 
 def lagged(results: Results) -> str:
-    forms = {"learning_rate": "{:g}", "validation_loss": "{:.2f}", "validation_bleu": "{:.1f}"}
+    forms = {
+        "learning_rate": "{:g}",
+        "validation_loss": "{:.2f}",
+        "validation_bleu": "{:.1f}",
+        "bleu": "{:.1f}",
+    }
     rows = []
     for model in plan.LAGGED:
         pair = [results.get(name, {}) for name in (plan.lagging(model), model)]
         cells = [[_number(run.get(key), form) for run in pair] for key, form in forms.items()]
-        cells.append([_number(run.get("bleu")) for run in pair])
         rows.append([f"`{model}`", *map(" → ".join, cells)])
     return table(["Model", "Rate", "Validation loss", "Validation BLEU", "Test BLEU"], rows)
 

@@ -31,17 +31,24 @@ def play_through(loss_at):
     return order
 
 
+def assert_trained_at(best, order):
+    """Every run on real text, but for the lagging ones, whose rates are fixed."""
+    lagging = set(map(plan.lagging, plan.LAGGED))
+    real_text = [each for each in order if each.tested and each.data == plan.CORPUS]
+    rates = {e.name: e.settings["learning_rate"] for e in real_text if e.name not in lagging}
+    assert {rates.pop(name) for name in plan.HALVED} == {best / 2}
+    assert set(rates.values()) == {best}
+
+
 @pytest.mark.parametrize("best", [3.75e-4, 1.5e-3, 3e-3, 2.4e-2])
 def test_the_search_finds_the_best_rate_wherever_it_lies(best):
     order = play_through(lambda rate: 1 + abs(math.log(rate / best)))
-    rates = {each.name: each.settings["learning_rate"] for each in order}
-    assert {rates[name] for name in {*MODELS, *published.ABLATIONS} - {*plan.HALVED}} == {best}
-    assert {rates[name] for name in plan.HALVED} == {best / 2}
+    assert_trained_at(best, order)
 
 
 def test_a_rate_that_diverged_is_not_chosen():
     order = play_through(lambda rate: None if rate > 4e-3 else 1 / rate)
-    assert max(each.settings["learning_rate"] for each in order if each.name in MODELS) == 3e-3
+    assert_trained_at(3e-3, order)
 
 
 def test_the_plan_fills_every_table_with_settings_that_are_accepted():
