@@ -1,7 +1,9 @@
 """Rerun the papers' comparisons. Interrupt it at any time: it goes on where it stopped.
 
     python -m benchmarks.comparison run [PATTERN...] [--jobs N]   what has no result yet
-    python -m benchmarks.comparison speed                         on an idle machine
+    python -m benchmarks.comparison costs [--jobs N]              time the tuned models, when idle
+    python -m benchmarks.comparison speed                         time the untuned ones, likewise
+    python -m benchmarks.comparison inspect                       look inside the tuned models
     python -m benchmarks.comparison report                        write docs/results.md
 
 Run it at the root of a clone. To repeat a run, delete its file in results/ and its run folder.
@@ -13,11 +15,14 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from fnmatch import fnmatch
 
-from benchmarks.comparison.plan import Experiment, ready
+from benchmarks.comparison.experiment import Experiment
+from benchmarks.comparison.inspection import inspect
+from benchmarks.comparison.plan import ready
 from benchmarks.comparison.report import write_report
 from benchmarks.comparison.run import carry_out
-from benchmarks.comparison.speed import speeds
-from seq2seq.course.evidence import Result, stored
+from benchmarks.comparison.speed import costs, speeds
+from seq2seq.course.evidence import stored
+from seq2seq.course.tuning import Result
 from seq2seq.resources import resource_folder
 
 
@@ -56,14 +61,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("task", choices=["run", "speed", "report"])
-    parser.add_argument("patterns", nargs="*", default=["*"], help="names of runs, such as 'gnmt*'")
+    parser.add_argument("task", choices=["run", "costs", "speed", "inspect", "report"])
+    parser.add_argument("patterns", nargs="*", default=["*"], help="names of runs, as 'tuned/*'")
     parser.add_argument("--jobs", type=int, default=2, help="runs at a time, each on one thread")
     options = parser.parse_args()
     if options.task == "run":
         run_all(options.patterns, options.jobs)
+    elif options.task == "costs":
+        store("tuned/costs", costs(options.jobs))
     elif options.task == "speed":
         store("speed", speeds(stored()))
+    elif options.task == "inspect":
+        store("tuned/inspection", inspect(stored()))
     else:
         write_report(stored())
 

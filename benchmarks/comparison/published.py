@@ -36,21 +36,16 @@ DEEP = {
     "deep_20-transparent": "27.96",
 }
 
-# (the better, the worse)
+# (the better, the worse), of the models that we tune. Where the languages differ, English→German.
 FINDINGS = [
     ("convs2s", "gnmt"),
     ("transformer", "gnmt"),
     ("transformer", "convs2s"),
-    ("transformer-big", "transformer"),
     ("rnmt-plus", "gnmt"),
+    ("rnmt-plus", "convs2s"),
     ("rnmt-plus", "transformer"),
-    ("rnmt-plus", "transformer-big"),
     ("transformer-rnmt", "rnmt-transformer"),
-    ("cascaded", "rnmt-plus"),
-    ("multi-column", "rnmt-plus"),
-    ("transparent", "transformer"),
-    *((name.partition("_")[0], name) for name in ABLATIONS if "_" in name),
-    ("deep_6-plain", "deep_20-plain"),
-    ("deep_20-transparent", "deep_20-plain"),
-    ("deep_20-transparent", "deep_6-plain"),
+    ("rnmt-plus", "rnmt-transformer"),
+    ("transformer", "transformer_no-layer-norm"),
+    ("rnmt-plus", "rnmt-plus_no-layer-norm"),
 ]

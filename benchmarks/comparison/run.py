@@ -12,13 +12,14 @@ from typing import Any
 
 from filelock import FileLock
 
-from benchmarks.comparison.plan import Experiment, experiments
-from seq2seq.course.evidence import Result, Results
+from benchmarks.comparison.experiment import Experiment
+from benchmarks.comparison.plan import experiments
+from seq2seq.course.tuning import Result, Results
 from seq2seq.storage.folder import RunFolder
 
 # The number of threads changes the order of sums, so it is part of the command.
 ONE_THREAD = {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": "1"}
-CURVES = ("step", "loss", "validation_loss", "grad_norm_ratio")
+CURVES = ("step", "loss", "validation_loss", "grad_norm_ratio", "target_tokens")
 
 
 def carry_out(experiment: Experiment, results: Results) -> Result:
@@ -39,10 +40,15 @@ def carry_out(experiment: Experiment, results: Results) -> Result:
 
 
 def train_missing_parents(experiment: Experiment, results: Results) -> None:
-    """Results are committed and run folders are not, so a clone has only the former."""
     for parent in experiments(results):
-        if parent.name in experiment.parents and not RunFolder(parent.folder).model_path.exists():
-            train(parent)
+        if parent.name in experiment.parents:
+            train_if_missing(parent)
+
+
+def train_if_missing(experiment: Experiment) -> None:
+    """Results are committed and run folders are not, so a clone has only the former."""
+    if not RunFolder(experiment.folder).model_path.exists():
+        train(experiment)
 
 
 def train(experiment: Experiment) -> str | None:

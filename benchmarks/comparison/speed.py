@@ -1,24 +1,58 @@
-"""Training speed, apart from the runs themselves, which share the machine."""
+"""What training costs, measured apart from the runs themselves, which may share the machine."""
 
 import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
 
 import seq2seq
-from benchmarks.comparison.plan import CORPUS, experiments
-from benchmarks.comparison.run import train_missing_parents, versions
-from seq2seq.course.evidence import Result, Results
+from benchmarks.comparison import tuned, untuned
+from benchmarks.comparison.experiment import CORPUS
+from benchmarks.comparison.run import train, train_missing_parents, versions
+from seq2seq.course.tuning import Result, Results
+from seq2seq.storage.folder import RunFolder
 
-STEPS = 25
+STEPS, TUNED_STEPS = 25, 100
 
 
 def speeds(results: Results) -> Result:
-    """Target tokens per second of each model that has a result, after its first step."""
+    """Of each untuned model that has a result, on all the cores."""
     corpus, measured = seq2seq.load_corpus(CORPUS), {}
-    for each in experiments(results):
+    for each in untuned.experiments(results):
         if each.name == each.model and each.name in results:
             train_missing_parents(each, results)
             with tempfile.TemporaryDirectory() as out:
                 run = seq2seq.train(each.model, corpus, out, steps=STEPS, settings=each.settings)
-                first, *_, last = (row for row in run.metrics if "seconds" in row)
-            tokens, seconds = (last[key] - first[key] for key in ("target_tokens", "seconds"))
-            measured[each.name] = round(tokens / seconds)
+                measured[each.name] = tokens_per_second(run.metrics)
     return {"tokens_per_second": measured, "versions": versions()}
+
+
+def costs(jobs: int) -> Result:
+    """Of each tuned model: its speed on one thread, as its runs have, and its FLOPs."""
+    with ThreadPoolExecutor(jobs) as pool:
+        measured = dict(zip(tuned.ENTRANTS, pool.map(_speed, tuned.ENTRANTS), strict=True))
+    flops = {name: _flops(name) for name in tuned.ENTRANTS}
+    return {"tokens_per_second": measured, "flops": flops, "versions": versions()}
+
+
+def tokens_per_second(rows: Sequence[Mapping[str, Any]]) -> int:
+    """Target tokens, after the first step, which traces."""
+    first, *_, last = (row for row in rows if "seconds" in row)
+    tokens, seconds = (last[key] - first[key] for key in ("target_tokens", "seconds"))
+    return round(tokens / seconds)
+
+
+def _speed(name: str) -> int:
+    with tempfile.TemporaryDirectory() as out:
+        brief = replace(tuned.first_run(name), root=out, budget=("steps", TUNED_STEPS))
+        train(brief)
+        return tokens_per_second(RunFolder.open(brief.folder).metrics())
+
+
+def _flops(name: str) -> int:
+    from benchmarks.comparison.flops import forward_flops  # which starts TensorFlow
+
+    entrant = tuned.ENTRANTS[name]
+    settings = {**entrant.settings, "tie_embeddings": False}
+    return forward_flops(seq2seq.build_model(entrant.model, "small", settings=settings))

@@ -1,15 +1,15 @@
-"""Which runs there are, and which of them can start, given the results stored so far."""
+"""The recipes as they come, at a rate from a short search. They differ in size and in options."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
-from seq2seq.course.evidence import Results, ablated, rate_trials
+from benchmarks.comparison.experiment import RUNS, Experiment
+from seq2seq.course.evidence import ablated, rate_trials
+from seq2seq.course.tuning import Results
 from seq2seq.models import recipes
 
 MODELS = [name for name in recipes.MODELS if name != "speedrun"]  # those of the papers
-RUNS = "runs/comparison"
-CORPUS, EPOCHS = "multi30k-en-de", 4
 SEARCH_STEPS, FIRST_RATES = 300, (1.5e-3, 3e-3, 6e-3)
 
 # The rate is searched on the first model of each family, and used for all of them.
@@ -25,7 +25,7 @@ FAMILIES = {
     "convs2s": (),
     "transformer-big": ("universal",),
 }
-BASELINES, SEEDS = ("transformer", "rnmt-plus"), (0, 1, 2)
+BASELINES = ("transformer", "rnmt-plus")
 ABLATIONS: dict[str, dict[str, Any]] = {
     "no-smoothing": {"settings": {"label_smoothing": 0}},
     "one-head": {"settings": {"heads": 1}},
@@ -49,33 +49,6 @@ DEPTHS, DEEP_STEPS = (6, 20), 600
 DEEP = {"pre_norm": False, "learning_rate": 4e-3}  # as in lesson 13
 
 
-@dataclass(frozen=True)
-class Experiment:
-    name: str
-    model: str
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    strategy: str = "mirrored"
-    data: str = CORPUS
-    size: str = "small"
-    budget: tuple[str, int] = ("epochs", EPOCHS)
-    tested: bool = True  # a run of the rate search never sees the test set
-    parents: tuple[str, ...] = ()
-
-    @property
-    def folder(self) -> str:
-        return f"{RUNS}/{self.name}"
-
-    @property
-    def arguments(self) -> list[str]:
-        """Of the `seq2seq` command."""
-        flags = {"model": self.model, "size": self.size, "data": self.data, "seed": self.seed}
-        flags |= dict([self.budget]) | {"strategy": self.strategy, "out": self.folder}
-        pairs = [(f"--{flag}", str(value)) for flag, value in flags.items()]
-        pairs += [("--set", f"{key}={str(value).lower()}") for key, value in self.settings.items()]
-        return ["train", *(word for pair in pairs for word in pair)]
-
-
 def rates_to_try(losses: Mapping[float, float]) -> list[float]:
     """The first three, and then one more for as long as the best is at an edge."""
     if untried := [rate for rate in FIRST_RATES if rate not in losses]:
@@ -86,11 +59,6 @@ def rates_to_try(losses: Mapping[float, float]) -> list[float]:
 
 def best_rate(losses: Mapping[float, float]) -> float:
     return min(sorted(losses), key=losses.__getitem__)
-
-
-def by_seed(model: str) -> dict[str, int]:
-    """The names of a baseline's runs, and their seeds."""
-    return {model: SEEDS[0]} | {f"{model}_seed-{seed}": seed for seed in SEEDS[1:]}
 
 
 def lagging(model: str) -> str:
@@ -116,14 +84,6 @@ def experiments(results: Results) -> Iterator[Experiment]:
             yield replace(deep, data="primer", size="tiny", budget=("steps", DEEP_STEPS))
 
 
-def ready(results: Results) -> list[Experiment]:
-    return [
-        experiment
-        for experiment in experiments(results)
-        if experiment.name not in results and all(name in results for name in experiment.parents)
-    ]
-
-
 def _runs_of(model: str, rate: float) -> Iterator[Experiment]:
     borrowed = BORROWED.get(model, {})
     settings = {"learning_rate": rate} | {key: f"{RUNS}/{run}" for key, run in borrowed.items()}
@@ -135,6 +95,3 @@ def _runs_of(model: str, rate: float) -> Iterator[Experiment]:
         for name, change in ABLATIONS.items():
             changed = change | {"settings": settings | change.get("settings", {})}
             yield replace(baseline, name=ablated(model, name), **changed)
-        for name, seed in by_seed(model).items():
-            if name != model:
-                yield replace(baseline, name=name, seed=seed)

@@ -1,26 +1,78 @@
-"""Whether a finding of the papers holds in our runs."""
+"""Whether a gap between two models is more than the luck of the test set and of the seeds."""
 
-from benchmarks.comparison.plan import BASELINES, by_seed
-from seq2seq.course.evidence import Results
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from seq2seq.course.tuning import Result
+from seq2seq.evaluation.significance import student_p, welch_test
+
+SAMPLES, LEVEL = 1000, 0.05
 
 
-def seed_range(model: str, results: Results) -> float | None:
-    """From the lowest BLEU to the highest, once every seed has a score."""
-    scores = [results.get(name, {}).get("bleu") for name in by_seed(model)]
-    return None if None in scores else max(scores) - min(scores)  # type: ignore[type-var, operator]
+class Spread(NamedTuple):
+    """The standard deviation of BLEU over seeds, pooled over some models."""
+
+    deviation: float
+    freedom: int
 
 
-def verdict(better: str, worse: str, results: Results) -> str:
-    """A gap counts if it exceeds both runs' intervals, and the range over seeds of any baseline."""
-    if better not in results or worse not in results:
-        return "not run"
-    first, second = results[better], results[worse]
-    if "diverged" in first and "diverged" in second:
-        return "both diverged"
-    if "diverged" in first or "diverged" in second:
-        return "disagrees" if "diverged" in first else "agrees"
-    ranges = [seed_range(model, results) or 0.0 for model in BASELINES]
-    gap = first["bleu"] - second["bleu"]
-    if abs(gap) <= max(first["bleu_interval"], second["bleu_interval"], *ranges):
-        return "too close to tell"
-    return "agrees" if gap > 0 else "disagrees"
+class Gap(NamedTuple):
+    """One model's mean BLEU less another's."""
+
+    bleu: float
+    low: float  # the paired bootstrap's 95% interval
+    high: float
+    seed_p: float  # how often seeds alone would make so large a gap
+
+    @property
+    def verdict(self) -> str:
+        if self.low <= 0 <= self.high or self.seed_p >= LEVEL:
+            return "cannot tell"
+        return "agrees" if self.bleu > 0 else "disagrees"
+
+
+def bleu(sentences: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The BLEU of each test set, [sets], that holds sentence j `counts[set, j]` times.
+
+    `sentences` [sentences, 6] are the statistics that score.py stores.
+    """
+    lengths, references = counts @ sentences[:, 0], counts @ sentences[:, 1]
+    ngrams = np.maximum(sentences[:, :1] - np.arange(4), 0)  # [sentences, 4]
+    precisions = (counts @ sentences[:, 2:]) / np.maximum(counts @ ngrams, 1)  # [sets, 4]
+    brevity = np.exp(np.minimum(0, 1 - references / np.maximum(lengths, 1)))
+    return 100 * brevity * precisions.prod(axis=1) ** 0.25
+
+
+def resampled(runs: Sequence[Result]) -> np.ndarray:
+    """The runs' mean BLEU on each resampled test set. Every call draws the same sets."""
+    size = len(runs[0]["sentences"])
+    counts = np.random.default_rng(0).multinomial(size, np.full(size, 1 / size), SAMPLES)
+    return np.mean([bleu(np.array(run["sentences"], float), counts) for run in runs], axis=0)
+
+
+def seed_spread(models: Iterable[Sequence[Result]]) -> Spread:
+    scores = [np.array(_scores(runs)) for runs in models]
+    freedom = sum(len(each) - 1 for each in scores)
+    squares = sum(((each - each.mean()) ** 2).sum() for each in scores)
+    return Spread(float(np.sqrt(squares / freedom)), freedom)
+
+
+def gap(first: Sequence[Result], second: Sequence[Result], borrowed: Spread) -> Gap:
+    """Each side is a model's runs, one for each seed. A lone run has no spread, and borrows one."""
+    difference = mean_bleu(first) - mean_bleu(second)
+    low, high = np.quantile(resampled(first) - resampled(second), [LEVEL / 2, 1 - LEVEL / 2])
+    seed_p = welch_test(_scores(first), _scores(second))
+    if seed_p is None:
+        error = borrowed.deviation * np.sqrt(1 / len(first) + 1 / len(second))
+        seed_p = student_p(difference / error, borrowed.freedom)
+    return Gap(difference, float(low), float(high), seed_p)
+
+
+def mean_bleu(runs: Sequence[Result]) -> float:
+    return float(np.mean(_scores(runs)))
+
+
+def _scores(runs: Sequence[Result]) -> list[float]:
+    return [run["bleu"] for run in runs]

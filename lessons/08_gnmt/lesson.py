@@ -441,23 +441,24 @@ for row, translation in zip(shortest[:3], corrected, strict=True):
 #
 # ### On real text
 #
-# Between the primer and WMT'14 lies a size that a laptop can reach. The chart shows stored runs: size `small`, four epochs of Multi30k English→German
-# (29,000 image captions). Nothing is trained here; `docs/results.md` has the commands.
+# Between the primer and WMT'14 lies a size that a laptop can reach. The chart shows stored runs of a GNMT with 2.3M parameters, after four
+# epochs of Multi30k English→German (29,000 image captions). Its learning rate is the best of three on the validation set. Nothing is trained
+# here; `docs/results.md` has the commands.
 #
-# **Predict:** GNMT has three layers a side there, and the two older attention models have one. Does depth pay in four epochs?
+# **Predict:** the three runs differ only in their seed. How far apart are their scores?
 
 # %%
 from seq2seq.course import evidence
 
-evidence.scores("lstm", "bahdanau", "luong", "gnmt")
+evidence.tuned_scores("gnmt")
 
 # %% [markdown]
-# Each whisker shows how far the score might move on another 1,000 test sentences. The three models with
-# attention are about 20 points ahead of the plain LSTM, and GNMT is not ahead of the two shallow ones.
+# Two seeds score about 30, and the third 19. In that run, attention settled on a few source tokens and stayed
+# there, whichever word was being written. The wiring is the same in all three, so one run would have told you
+# either that it works or that it does not.
 #
-# That does not show that depth is useless. GNMT differs from those two in its cell and its wiring as well as
-# in depth, and each model was trained once, for only four epochs. To measure depth itself, train one model
-# with several values of `encoder_layers`, each at its own best learning rate and until it stops improving.
+# A model that is hard to train shows it first in this way, as a dependence on luck. Lesson 11 builds a stack
+# of LSTMs whose three seeds land within about one point of each other.
 #
 # ## 7. Questions
 #

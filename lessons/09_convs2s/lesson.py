@@ -396,18 +396,18 @@ plots.learning_curves({"as above": yours.metrics, "variant": variant.metrics})
 #
 # ### On real text
 #
-# Here is the same comparison in our stored runs: size `small`, four epochs of Multi30k English→German. Luong's model stands beside it for scale.
+# Here is the same comparison in our stored runs, after four epochs of Multi30k English→German. Both models have about 2.2M parameters and the
+# same training options, and each has the best of three learning rates on the validation set.
 
 # %%
 from seq2seq.course import evidence
 
-evidence.scores("luong", "gnmt", "convs2s")
+evidence.tuned_scores("gnmt", "convs2s")
 
 # %% [markdown]
-# ConvS2S scores higher than GNMT in these runs too, so a model without recurrence holds its own on real text.
-# Do not read more into the gap. Each model was trained once, for four epochs, at a learning rate from a short
-# search. ConvS2S may be the better model, or may only learn sooner, or may have had the luckier settings:
-# these runs cannot tell which.
+# Every seed of ConvS2S is ahead of every seed of GNMT, and they land within a point of one another. So a model
+# without recurrence holds its own on real text. The size of the gap is another matter: GNMT's seeds are too far
+# apart for three of them to place its mean. And four epochs show which model learns sooner, not which ends better.
 #
 # ## 8. Questions
 #

@@ -620,18 +620,20 @@ plots.explorer(starter.attention(SENTENCE))
 #
 # ### The stored comparison
 #
-# The same four models in our stored runs: size `small`, four epochs of Multi30k English→German. *Big* is half as wide again as the other.
+# Here are the three architectures in our stored runs, after four epochs of Multi30k English→German. They have about 2.2M parameters each and the
+# same training options, and each has the best of three learning rates on the validation set.
 #
-# **Predict:** with only 29,000 sentences, does the wider Transformer win?
+# **Predict:** with only 29,000 sentences, does the Transformer keep its lead?
 
 # %%
 from seq2seq.course import evidence
 
-evidence.scores("gnmt", "convs2s", "transformer", "transformer-big")
+evidence.tuned_scores("gnmt", "convs2s", "transformer")
 
 # %% [markdown]
-# Trust a gap only if it is longer than the whiskers. By that rule the wider Transformer does not win, and the narrower one is
-# behind ConvS2S, which it beat on WMT'14 English→German. It also has the fewest weights of the four.
+# It does not. ConvS2S is 1.7 points ahead, which is more than the luck of the test set (by lesson 06's paired bootstrap) or of the
+# seeds. One likely reason: a convolution reads a word's neighbours from the first step, while self-attention has to learn which words
+# are neighbours. Lesson 12 measures how little of that it has learned after four epochs.
 #
 # Scores here can be higher than on WMT'14 because captions are far easier than news: BLEU does not compare across test sets.
 #

@@ -399,23 +399,36 @@ figure
 #
 # ### On real text
 #
-# The same ablation, in our stored runs: size `small`, four epochs of Multi30k English→German.
+# Here is the layer-norm ablation in our stored runs: four epochs of Multi30k English→German, with about 2.2M parameters in each model. A fair
+# ablation tunes both sides, so each variant tried three learning rates.
 #
-# **Predict:** which removals will show through an uncertainty of more than one BLEU?
+# **Predict:** does a model without layer norm merely score less, or does it also bear a high rate less well?
 
 # %%
 from seq2seq.course import evidence
 
-evidence.ablations("rnmt-plus", "transformer", only=("no-smoothing", "one-head", "no-layer-norm"))
+variants = ("rnmt-plus", "rnmt-plus_no-layer-norm", "transformer", "transformer_no-layer-norm")
+evidence.tuned_rates(*variants)
 
 # %% [markdown]
-# One does: RNMT+ loses nine points without layer norm. But that run kept the high learning rate that was
-# chosen for the model *with* layer norm, so some of the loss may be due to the rate. Unlike the paper's deep
-# models, neither of ours diverges.
+# At a rate of 0.003, layer norm is worth about half a point to either model. At 0.012 it is worth six to RNMT+. The
+# Transformer without it diverges at 0.006, the rate that suits it best with it. So the answer to "what is layer norm
+# worth?" depends on the rate at which you ask. With each variant at its own best, the test set says:
+
+# %%
+evidence.tuned_scores(*variants)
+
+# %% [markdown]
+# RNMT+ gains two points, which is more than luck. The Transformer gains one, which a single run cannot tell from the
+# luck of the seed. Much of what layer norm gives is room for error in the rate.
 #
-# The other removals are lost in the whiskers. That does not refute the paper, whose effects of about half a
-# point are smaller than those whiskers. `docs/results.md` also shows how far the score moves when only the
-# seed changes.
+# Chen et al. also report how long each model took to train. Here are our four architectures, by epochs and by time:
+
+# %%
+evidence.tuned_progress("gnmt", "convs2s", "transformer", "rnmt-plus")
+
+# %% [markdown]
+# LESSON11
 #
 # ## 8. Questions
 #
@@ -456,7 +469,7 @@ evidence.ablations("rnmt-plus", "transformer", only=("no-smoothing", "one-head",
 #
 # </details>
 #
-# **5.** We used one learning rate for every variant. Whom does that favour?
+# **5.** This notebook's own runs use one learning rate for every variant. Whom does that favour?
 #
 # <details><summary>Answer</summary>
 #

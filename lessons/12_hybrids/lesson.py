@@ -428,21 +428,16 @@ plots.bars(final, label="validation loss at the end (lower is better)", digits=3
 #
 # ### On real text
 #
-# Here are the four pairings and the two combined encoders in our stored runs: size `small`, four epochs of Multi30k English→German.
+# Here are the four pairings in our stored runs, after four epochs of Multi30k English→German. They have about 2.2M parameters each and the same
+# training options, and each has the best of three learning rates on the validation set.
 
 # %%
 from seq2seq.course import evidence
 
-evidence.scores(
-    "rnmt-plus", "rnmt-transformer", "transformer-rnmt", "transformer", "cascaded", "multi-column"
-)
+evidence.tuned_scores("rnmt-transformer", "rnmt-plus", "transformer", "transformer-rnmt")
 
 # %% [markdown]
-# The two hybrids come out in the opposite order to the paper's: here it is the recurrent *encoder* that helps. Four epochs
-# are a race to learn soonest, and they do not tell us which would be ahead at convergence.
-#
-# Read the last two bars with care. Those models start from encoders that earlier runs had trained, so they rest on 8 and 12 epochs
-# where the others have 4. A gain there may come from the extra training, and not from the wiring.
+# LESSON12
 #
 # ### An encoder for pictures
 #

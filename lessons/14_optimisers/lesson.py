@@ -804,33 +804,33 @@ figure
 #
 # ### On real text
 #
-# Before comparing architectures on Multi30k English→German, we searched for each one's learning rate, with 300 steps at size `small`
-# for every rate. These are the stored results.
+# To compare architectures on Multi30k English→German, we trained each at three learning rates, for four epochs and with about 2.2M
+# parameters. These are the stored results.
 
 # %%
 from seq2seq.course import evidence
 
-evidence.rates("luong", "gnmt", "convs2s", "transformer", "rnmt-plus")
+evidence.tuned_rates("convs2s", "transformer", "rnmt-plus", "transformer-rnmt", "rnmt-transformer")
 
 # %% [markdown]
-# Each line is one model, and each point one learning rate. Follow a line to see how much a model's loss
-# changes with its rate. Then compare the lowest points of two lines, to see how much the models differ when
-# each has its best rate.
+# Each line is one model, and each point one learning rate. Follow a line to see how much a model's score
+# changes with its rate: typically a point or so for a factor of two. Then compare the highest points of two
+# lines, to see how much the models differ when each has its best rate.
 #
 # Where the first difference is as large as the second, or two lines cross, the choice of rate can decide
 # which model wins. Giving every model the same rate would look fair, but would favour the models that happen
 # to suit it.
 #
-# A short search can mislead, too. For Bahdanau's model it preferred 0.006 to 0.003. Here are both, after four epochs:
+# It is tempting to search with short runs. For Bahdanau's model, 300 steps preferred 0.006 to 0.003. Here are both, after four epochs:
 
 # %%
 evidence.scores("bahdanau_lagging", "bahdanau")
 
 # %% [markdown]
 # The first bar has the rate that the search chose, and the second has half of it. Halving the rate gains five
-# points, which is more than separates the best attention model in our runs from the worst. That is the worst
-# case we met: for the only other model that we reran in this way, it gained about one. Still, the rate that
-# is best after 300 steps need not be best after four epochs, so check it once at full length.
+# points. That is the worse of two cases: for the other model that we reran in this way, it gained about
+# one. Still, the rate that is best after 300 steps need not be best after four epochs, so check it at full
+# length.
 #
 # ## 7. Questions
 #

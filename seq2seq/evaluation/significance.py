@@ -73,12 +73,17 @@ def welch_test(first: Sequence[float], second: Sequence[float]) -> float | None:
     variances = np.array([np.var(first, ddof=1), np.var(second, ddof=1)]) / sizes  # of the means
     if variances.sum() < 1e-12:
         return None
-    t = abs(np.mean(first) - np.mean(second)) / np.sqrt(variances.sum())
+    t = (np.mean(first) - np.mean(second)) / np.sqrt(variances.sum())
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
+    return student_p(t, freedom)
+
+
+def student_p(t: float, freedom: float) -> float:
+    """The chance that Student's t, with so many degrees of freedom, is this far from zero."""
     # Written as t = √freedom · tan(angle), Student's density is cos(angle) ^ (freedom - 1).
     angles = np.linspace(0, np.pi / 2, 100_000)
     density = np.cos(angles) ** (freedom - 1)
-    return float(density[angles >= np.arctan(t / np.sqrt(freedom))].sum() / density.sum())
+    return float(density[angles >= np.arctan(abs(t) / np.sqrt(freedom))].sum() / density.sum())
 
 
 def _bootstrap(

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.comparison import plan, published, report, run
-from benchmarks.comparison.verdicts import verdict
+from benchmarks.comparison import plan, published, report, run, untuned, untuned_tables
+from benchmarks.comparison.experiment import CORPUS, Experiment
 from seq2seq.course import evidence
 from seq2seq.jobs.configuring import configure
 from seq2seq.models.recipes import MODELS
@@ -16,14 +16,10 @@ from seq2seq.models.recipes import MODELS
 ROOT = Path(__file__).parents[2]
 
 
-def scored(bleu):
-    return {"bleu": bleu, "bleu_interval": 1.5}
-
-
 def play_through(loss_at):
-    """Every experiment in an order that the plan allows, with made-up validation losses."""
+    """Every untuned run in an order that the plan allows, with made-up validation losses."""
     results, order = {}, []
-    while ready := plan.ready(results):
+    while ready := [each for each in plan.ready(results) if "/" not in each.name]:
         rate = ready[-1].settings["learning_rate"]
         outcome = {"validation_loss": loss_at(rate)} if loss_at(rate) else {"diverged": "NaN"}
         results[ready[-1].name] = {"learning_rate": rate, **outcome}
@@ -33,10 +29,10 @@ def play_through(loss_at):
 
 def assert_trained_at(best, order):
     """Every run on real text, but for the lagging ones, whose rates are fixed."""
-    lagging = set(map(plan.lagging, plan.LAGGED))
-    real_text = [each for each in order if each.tested and each.data == plan.CORPUS]
+    lagging = set(map(untuned.lagging, untuned.LAGGED))
+    real_text = [each for each in order if each.tested and each.data == CORPUS]
     rates = {e.name: e.settings["learning_rate"] for e in real_text if e.name not in lagging}
-    assert {rates.pop(name) for name in plan.HALVED} == {best / 2}
+    assert {rates.pop(name) for name in untuned.HALVED} == {best / 2}
     assert set(rates.values()) == {best}
 
 
@@ -54,43 +50,27 @@ def test_a_rate_that_diverged_is_not_chosen():
 def test_the_plan_fills_every_table_with_settings_that_are_accepted():
     order = play_through(lambda rate: 1 + abs(rate - 3e-3))
     names = [each.name for each in order]
-    assert {*plan.MODELS, *published.ABLATIONS, *published.DEEP} <= set(names)
-    assert report.progress(dict.fromkeys(names)).startswith("All 34 ")
+    assert {*untuned.MODELS, *published.ABLATIONS, *published.DEEP} <= set(names)
     for place, each in enumerate(order):
         assert set(each.parents) <= set(names[:place])
         if not each.parents:
             configure(each.model, each.size, dict(each.settings))
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "expected"),
-    [
-        (scored(33), scored(30), "agrees"),
-        (scored(30), scored(33), "disagrees"),
-        (scored(31), scored(30), "too close to tell"),
-        (scored(30), {"diverged": "NaN"}, "agrees"),
-        ({"diverged": "NaN"}, scored(3), "disagrees"),
-    ],
-)
-def test_verdicts(first, second, expected):
-    assert verdict("a", "b", {"a": first, "b": second}) == expected
-
-
-def test_a_gap_within_the_range_over_seeds_is_noise():
-    seeds = {"transformer": 30, "transformer_seed-1": 34, "transformer_seed-2": 31}
-    results = {name: scored(bleu) for name, bleu in ({"a": 33, "b": 30} | seeds).items()}
-    assert verdict("a", "b", results) == "too close to tell"
-
-
-def test_a_run_that_diverges_is_stored_and_shown_as_diverged(tmp_path, monkeypatch):
-    monkeypatch.setattr(plan, "RUNS", str(tmp_path))
+def test_a_run_that_diverges_is_stored_and_shown_as_diverged(tmp_path):
     settings = {"optimizer": "sgd", "learning_rate": 1e9, "clip_norm": 0}
-    doomed = plan.Experiment(
-        "lstm", "lstm", settings, data="primer-mini", size="tiny", budget=("steps", 5)
+    doomed = Experiment(
+        "lstm",
+        "lstm",
+        settings,
+        data="primer-mini",
+        size="tiny",
+        budget=("steps", 5),
+        root=str(tmp_path),
     )
     result = run.carry_out(doomed, {})
     assert result["diverged"].startswith("at step") and "bleu" not in result
-    assert "| `lstm` |  |  | diverged |" in report.models({"lstm": result})
+    assert "| `lstm` |  |  | diverged |" in untuned_tables.recipes({"lstm": result})
     labels = evidence.scores("lstm", "luong", results={"lstm": result}).axes[0].get_yticklabels()
     assert [label.get_text() for label in labels] == ["lstm (diverged)", "luong (not run)"]
 
@@ -98,11 +78,11 @@ def test_a_run_that_diverges_is_stored_and_shown_as_diverged(tmp_path, monkeypat
 def test_the_stored_results_are_those_of_the_plan():
     results = evidence.stored()
     planned = {each.name: run.describe(each) for each in plan.experiments(results)}
-    for name in results.keys() - {"speed"}:
+    for name in results.keys() - {"speed", "tuned/costs", "tuned/inspection"}:
         assert results[name]["command"] == planned[name]["command"]
 
 
-@pytest.mark.parametrize("model", plan.MODELS)
+@pytest.mark.parametrize("model", untuned.MODELS)
 def test_a_small_recipe_has_the_rate_of_its_stored_run(model):
     assert MODELS[model]["small"]["learning_rate"] == evidence.stored()[model]["learning_rate"]
 

@@ -56,7 +56,7 @@ def test_the_wheel_holds_everything_inside_the_package(wheel):
         "notebooks/*.ipynb",
         "notebooks/papers/*.py",
         "datasets/*.toml",
-        "results/*.json",
+        "results/**/*.json",
         "datasets/*/*.tsv",
         "seq2seq/**/*.html",
         "seq2seq/starter/*",

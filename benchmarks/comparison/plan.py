@@ -1,0 +1,17 @@
+"""Which runs there are, and which of them can start, given the results stored so far."""
+
+from benchmarks.comparison import tuned, untuned
+from benchmarks.comparison.experiment import Experiment
+from seq2seq.course.tuning import Results
+
+
+def experiments(results: Results) -> list[Experiment]:
+    return [*tuned.experiments(results), *untuned.experiments(results)]
+
+
+def ready(results: Results) -> list[Experiment]:
+    return [
+        experiment
+        for experiment in experiments(results)
+        if experiment.name not in results and all(name in results for name in experiment.parents)
+    ]

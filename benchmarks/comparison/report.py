@@ -1,0 +1,38 @@
+"""docs/results.md and its charts: the stored results, set into results.md.in."""
+
+from pathlib import Path
+from string import Template
+
+from benchmarks.comparison import tuned, tuned_tables, untuned_tables
+from seq2seq import plots
+from seq2seq.course import evidence
+from seq2seq.course.tuning import Results
+
+DOCS = Path("docs")
+
+
+def write_report(results: Results) -> None:
+    whole = [name for name in tuned.ENTRANTS if "_" not in name]
+    charts = {
+        "models": evidence.tuned_scores(*tuned.ENTRANTS, results=results),
+        "progress": evidence.tuned_progress(*whole, results=results),
+        "rates": evidence.tuned_rates(*whole, results=results),
+        "depth": evidence.depth(results),
+    }
+    for name, chart in charts.items():
+        plots.save(chart, DOCS / "results" / f"{name}.png")
+    (DOCS / "results.md").write_text(report(results), "utf-8")
+
+
+def report(results: Results) -> str:
+    parts = (*tuned_tables.PARTS, *untuned_tables.PARTS, versions)
+    page = Template(Path(__file__).with_name("results.md.in").read_text("utf-8"))
+    return page.substitute({part.__name__: part(results) for part in parts})
+
+
+def versions(results: Results) -> str:
+    def used(package: str) -> str:
+        return " and ".join(sorted({result["versions"][package] for result in results.values()}))
+
+    names = {"tensorflow": "TensorFlow", "keras": "Keras", "sacrebleu": "sacreBLEU"}
+    return ", ".join(f"{name} {used(package)}" for package, name in names.items())
