@@ -428,7 +428,9 @@ evidence.tuned_scores(*variants)
 evidence.tuned_progress("gnmt", "convs2s", "transformer", "rnmt-plus")
 
 # %% [markdown]
-# LESSON11
+# The four do nearly the same arithmetic, yet an epoch of RNMT+ takes half as long again as one of the Transformer,
+# because a recurrent layer works in many small steps. A model that looks level by epochs can be behind by minutes, so
+# say which budget you compared at. Notice too that the lowest loss does not give the highest BLEU.
 #
 # ## 8. Questions
 #

@@ -437,7 +437,16 @@ from seq2seq.course import evidence
 evidence.tuned_scores("rnmt-transformer", "rnmt-plus", "transformer", "transformer-rnmt")
 
 # %% [markdown]
-# LESSON12
+# The two hybrids come out in the opposite order to the paper's, by more than luck. Read the validation scores as in section 3, and there is
+# no price of mixing: the recurrent encoder is about 1.8 BLEU ahead under either decoder, and the Transformer decoder about 1.5 ahead over
+# either encoder. The paper's best pairing joins our two weaker halves.
+#
+# Why is self-attention the weaker reader here? We fitted a linear map, as you did for the bridge, from each vector of the memory to the
+# embeddings of the two tokens beside it. From a token's bare embedding it recovers about 6% of their variance, from the Transformer's memory
+# 9%, and from RNMT+'s about 20%. An LSTM is built to know what came before. Self-attention has to learn it, and on 29,000 sentences it barely
+# does, even in eight epochs. So which half is better can depend on the data: the paper had over a thousand times as much.
+#
+# `docs/results.md` has these runs, and untuned ones of the two combined encoders.
 #
 # ### An encoder for pictures
 #
