@@ -453,7 +453,7 @@ from seq2seq.course import evidence
 evidence.tuned_scores("gnmt")
 
 # %% [markdown]
-# Two seeds score about 30, and the third 19. In that run, attention settled on a few source tokens and stayed
+# Two seeds score 29 and 30, and the third 19. In that run, attention settled on a few source tokens and stayed
 # there, whichever word was being written. The wiring is the same in all three, so one run would have told you
 # either that it works or that it does not.
 #

@@ -429,8 +429,8 @@ evidence.tuned_progress("gnmt", "convs2s", "transformer", "rnmt-plus")
 
 # %% [markdown]
 # The four do nearly the same arithmetic, yet an epoch of RNMT+ takes half as long again as one of the Transformer,
-# because a recurrent layer works in many small steps. A model that looks level by epochs can be behind by minutes, so
-# say which budget you compared at. Notice too that the lowest loss does not give the highest BLEU.
+# because a recurrent layer works in many small steps. By epochs it leads GNMT from the start, while by minutes the two
+# begin level: always say which budget you compared at. Notice too that the lowest loss does not give the highest BLEU.
 #
 # ## 8. Questions
 #

@@ -437,9 +437,9 @@ from seq2seq.course import evidence
 evidence.tuned_scores("rnmt-transformer", "rnmt-plus", "transformer", "transformer-rnmt")
 
 # %% [markdown]
-# The two hybrids come out in the opposite order to the paper's, by more than luck. Read the validation scores as in section 3, and there is
-# no price of mixing: the recurrent encoder is about 1.8 BLEU ahead under either decoder, and the Transformer decoder about 1.5 ahead over
-# either encoder. The paper's best pairing joins our two weaker halves.
+# The two hybrids come out in the opposite order to the paper's, by more than luck. Whichever decoder you take, the recurrent encoder is
+# ahead. Whichever encoder you take, the Transformer decoder is, though over the recurrent encoder by too little to tell. The paper's best
+# pairing joins our two weaker halves.
 #
 # Why is self-attention the weaker reader here? We fitted a linear map, as you did for the bridge, from each vector of the memory to the
 # embeddings of the two tokens beside it. From a token's bare embedding it recovers about 6% of their variance, from the Transformer's memory

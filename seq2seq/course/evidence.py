@@ -84,7 +84,8 @@ def tuned_scores(*models: str, results: Results | None = None) -> Figure:
         ax.plot(bleus, [row] * len(bleus), "o", color=plots.COLOURS["sky"], markersize=7)
         ax.plot(np.mean(bleus), row, "|", color=plots.COLOURS["black"], markersize=14)
         place = {"xytext": (9, 0), "textcoords": "offset points", "va": "center"}
-        ax.annotate(f"mean {np.mean(bleus):.1f}", (max(bleus), row), size=9, **place)
+        text = f"mean {np.mean(bleus):.1f}" if len(bleus) > 1 else f"{bleus[0]:.1f}, one seed"
+        ax.annotate(text, (max(bleus), row), size=9, **place)
     ax.set_yticks(range(len(models)), [label(model) for model in models], fontsize=10)
     ax.set_ylim(len(models) - 0.5, -0.5)
     ax.margins(x=0.15)
