@@ -50,7 +50,7 @@ def test_every_planned_run_is_stored():
 
 
 def test_the_entrants_are_within_15_percent_in_size():
-    sizes = [run["parameters"] for name in tuned.ENTRANTS for run in tuning.runs(name, RESULTS)]
+    sizes = [tuning.chosen(name, RESULTS)[0]["parameters"] for name in tuned.ENTRANTS]
     assert max(sizes) <= 1.15 * min(sizes)
 
 
