@@ -1,5 +1,7 @@
 """What the trained models have learned, read on the validation split, to explain two scores."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 import seq2seq
@@ -7,8 +9,10 @@ from benchmarks.comparison import tuned
 from benchmarks.comparison.run import train_if_missing, versions
 from seq2seq.course.tuning import Result, Results, chosen_rate, run_name
 from seq2seq.data.batching import pad
-from seq2seq.data.tokenizers import EOS_ID, PAD_ID
-from seq2seq.runs.run import Run
+from seq2seq.data.tokenizers import PAD_ID
+
+if TYPE_CHECKING:
+    from seq2seq.runs.run import Run
 
 SENTENCES = 100
 
@@ -30,17 +34,17 @@ def neighbours(vectors: np.ndarray, embeddings: np.ndarray, real: np.ndarray) ->
     return explained(vectors[:, 1:-1][real[:, 2:]], sides[real[:, 2:]])
 
 
-def attended(run: Run) -> float:
+def attended(run: "Run") -> float:
     """The share of source tokens on which attention peaks for some token of the reference."""
-    maps = (run.attention(*pair).weights for pair in run.folder.pairs("validation")[:SENTENCES])
-    tables = (np.reshape(each, (-1, *np.shape(each)[-2:])).mean(axis=0) for each in maps)
+    pairs = run.folder.pairs("validation")[:SENTENCES]
+    tables = (run.attention(*pair).matrix(layer=None) for pair in pairs)  # [target, source]
     return float(np.mean([len(set(each.argmax(axis=1))) / each.shape[1] for each in tables]))
 
 
-def read_encoder(run: Run) -> dict[str, float]:
+def read_encoder(run: "Run") -> dict[str, float]:
     """A word alone says something of its neighbours: that is the floor."""
     sources = [source for source, _ in run.folder.pairs("validation")]
-    ids = pad([each + [EOS_ID] for each in run.tokenizer.encode_all(sources)])
+    ids = pad(run.encoder_for(None).encode_all(sources))
     encoder, real = run.model.encoder, ids != PAD_ID
     embeddings, memory = np.asarray(encoder.embedding(ids)), np.asarray(encoder(ids).values)
     return {
@@ -52,7 +56,7 @@ def read_encoder(run: Run) -> dict[str, float]:
 def inspect(results: Results) -> Result:
     planned = {each.name: each for each in tuned.experiments(results)}
 
-    def trained(name: str, seed: int = 0) -> Run:
+    def trained(name: str, seed: int = 0) -> "Run":
         experiment = planned[run_name(name, chosen_rate(name, results), seed)]
         train_if_missing(experiment)
         return seq2seq.load_run(experiment.folder)

@@ -12,11 +12,10 @@ DOCS = Path("docs")
 
 
 def write_report(results: Results) -> None:
-    whole = [name for name in tuned.ENTRANTS if "_" not in name]
     charts = {
         "models": evidence.tuned_scores(*tuned.ENTRANTS, results=results),
-        "progress": evidence.tuned_progress(*whole, results=results),
-        "rates": evidence.tuned_rates(*whole, results=results),
+        "progress": evidence.tuned_progress(*tuned.WHOLE, results=results),
+        "rates": evidence.tuned_rates(*tuned.WHOLE, results=results),
         "depth": evidence.depth(results),
     }
     for name, chart in charts.items():

@@ -34,6 +34,7 @@ ENTRANTS = {
     "transformer_no-layer-norm": TRANSFORMER.with_(layer_norm=False),
     "rnmt-plus_no-layer-norm": RNMT_PLUS.with_(layer_norm=False),
 }
+WHOLE = [name for name in ENTRANTS if "_" not in name]  # with nothing taken away
 PAIRINGS = ("rnmt-transformer", "rnmt-plus", "transformer", "transformer-rnmt")  # of two halves
 # One change to an entrant, at that entrant's rate, to test an explanation. They are not ranked.
 PROBES = {

@@ -56,7 +56,7 @@ def rates(results: Results) -> str:
 def wrong_rate(results: Results) -> str:
     """What half or twice the chosen rate costs a whole model."""
     costs = []
-    for name in (name for name in tuned.ENTRANTS if "_" not in name):
+    for name in tuned.WHOLE:
         scores, best = tuning.trials(name, results), tuning.chosen_rate(name, results)
         costs += [scores[best] - scores[rate] for rate in (best / 2, best * 2) if rate in scores]
     return f"a median of {np.median(costs):.1f} validation BLEU, and at most {max(costs):.1f}"
