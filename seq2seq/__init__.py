@@ -12,10 +12,12 @@ import importlib
 from typing import Any
 
 from seq2seq import startup
+from seq2seq._common.stop_button import shorten_stop_message
 
 __version__ = "0.2.0"
 
 startup.configure()
+shorten_stop_message()
 
 # Imported on first use: TensorFlow takes seconds to load, and `--help` should not wait for it.
 _HOMES = {

@@ -6,9 +6,9 @@ import pytest
 from keras import ops
 
 import seq2seq
+from seq2seq._common.stop_button import Interrupted
 from seq2seq.course import toolkit
 from seq2seq.course.lessons import find_lesson
-from seq2seq.course.session.model_cache import Interrupted
 from seq2seq.course.session.workbook import Workbook
 from seq2seq.data import catalogue, download
 from seq2seq.data.corpus import Pair

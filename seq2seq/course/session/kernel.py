@@ -1,4 +1,4 @@
-"""What `start` adds to a notebook's kernel: a short message for Stop, and two warnings.
+"""What `start` adds to a notebook's kernel: two warnings.
 
 They only observe. No cell is changed.
 """
@@ -7,36 +7,21 @@ import contextlib
 import difflib
 import sys
 import textwrap
-import traceback
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import TracebackType
 from typing import Any, NamedTuple
 
 from seq2seq.course.exercises.fingerprint import is_own_module
 from seq2seq.course.exercises.global_names import names_read_by
-from seq2seq.course.session.model_cache import Interrupted
 
 
 def prepare_kernel(shell: Any, exercise_ids: Iterable[str]) -> None:
     """A second call only replaces the list of exercises."""
-    shell.set_custom_exc((KeyboardInterrupt,), _show_stop)
     known = [each for each in shell.events.callbacks["post_run_cell"] if type(each) is Warnings]
     if not known:
         known.append(Warnings(shell))
         shell.events.register("post_run_cell", known[0])
     known[0].exercise_ids = list(exercise_ids)
-
-
-def _show_stop(
-    shell: Any, _: type, error: BaseException, stack: TracebackType, tb_offset: Any = None
-) -> None:
-    """Show the notebook's own line, in place of a traceback through TensorFlow."""
-    if not isinstance(error, Interrupted):
-        own = [each for each in traceback.walk_tb(stack) if each[0].f_globals is shell.user_ns]
-        lines = [each.line for each in traceback.StackSummary.extract(iter(own[-1:]))]
-        error = Interrupted(f"Stopped at: {lines[0]}" if lines else "Stopped.")
-    shell.showtraceback((Interrupted, error, stack))
 
 
 class Cell(NamedTuple):

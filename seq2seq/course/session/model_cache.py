@@ -12,6 +12,7 @@ from IPython import get_ipython
 
 import seq2seq
 from seq2seq._common.console import RESUMING, muted, notes_as_output
+from seq2seq._common.stop_button import Interrupted
 from seq2seq._common.user_code import Definition
 from seq2seq._common.writing import write_atomically
 from seq2seq.course.exercises.fingerprint import fingerprint
@@ -35,13 +36,6 @@ class DivergedRun:
     """A run that diverged. It has its metrics, but no model."""
 
     metrics: list[dict[str, Any]]
-
-
-class Interrupted(KeyboardInterrupt):
-    """The stop button was pressed. It still ends Run All, but IPython shows only the message."""
-
-    def _render_traceback_(self) -> list[str]:
-        return [str(self)]
 
 
 class _Status:

@@ -8,6 +8,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from seq2seq._common.stop_button import Interrupted
 from seq2seq._common.writing import write_atomically
 from seq2seq.course.session import model_cache
 from seq2seq.models.plain import layers_of, make_weights
@@ -30,7 +31,7 @@ def trained_once(
         losses = [float(loss) for loss in train(model, batches, **options)]
     except KeyboardInterrupt:
         message = f"{name}: interrupted. Rerun the cell to start it again."
-        raise model_cache.Interrupted(message) from None
+        raise Interrupted(message) from None
     file = io.BytesIO()
     np.savez(file, *model.get_weights(), losses=losses)
     write_atomically(path, file.getvalue())

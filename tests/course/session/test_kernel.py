@@ -122,6 +122,22 @@ def test_stop_shows_the_notebooks_line_and_no_traceback(run, kernel):
     ]
 
 
+def test_stop_during_the_first_cells_imports_asks_for_a_restart(tmp_path):
+    (tmp_path / "large.py").write_text("import time\nprint('started', flush=True)\ntime.sleep(600)")
+    manager, client = start_new_kernel(cwd=str(tmp_path))
+
+    def press_stop(text):
+        if text.startswith("started"):
+            manager.interrupt_kernel()
+
+    shown = execute(client, "import seq2seq\nimport large", press_stop)
+    client.stop_channels()
+    manager.shutdown_kernel(now=True)
+    assert shown.splitlines()[1:] == [
+        "Stopped while a library was loading. Restart the kernel, and run the cells again."
+    ]
+
+
 GIVEN = "from operator import add as pad\nfor count in range(3):\n    total = pad(count, 1)"
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from seq2seq._common.errors import UserError
+from seq2seq._common.stop_button import Interrupted
 from seq2seq.course.exercises.fingerprint import fingerprint
 from seq2seq.course.lessons import find_lesson
-from seq2seq.course.session.model_cache import Interrupted
 from seq2seq.course.session.workbook import CheckFailed
 from seq2seq.training import stopping
 
