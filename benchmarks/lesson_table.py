@@ -42,7 +42,7 @@ def code_lines(source: str) -> int:
 
 
 def our_modules(source: str) -> set[str]:
-    """`from seq2seq import plots` imports `seq2seq.plots`."""
+    """Both `from seq2seq import plots` and `seq2seq.plots.bars(...)` use `seq2seq.plots`."""
     found = set()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
@@ -50,6 +50,9 @@ def our_modules(source: str) -> set[str]:
         elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("seq2seq"):
             inner = (f"{node.module}.{alias.name}" for alias in node.names)
             found |= {name if _is_module(name) else str(node.module) for name in inner}
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) == "seq2seq":
+            name = ast.unparse(node)
+            found.add(name if _is_module(name) else "seq2seq")
     return {name for name in found if name.partition(".")[0] == "seq2seq"}
 
 

@@ -225,11 +225,11 @@ plots.bars(by_rate, digits=2, label="final validation loss")
 # - **Plateau.** Then stay high, because the weights have far to go.
 # - **Decay.** End low. Each batch's gradient is noisy, so at a high rate the weights keep jumping around a good solution.
 #
-# The Transformer's schedule is known as **Noam**. It rises in a straight line for $W$ steps, and then falls as $1/\sqrt{t}$:
+# The Transformer's schedule is known as **Noam**. It rises in a straight line for $t_\text{warmup}$ steps, and then falls as $1/\sqrt{t}$:
 #
-# $$\eta_t = d_\text{model}^{-1/2} \, \min\big(t^{-1/2},\; t\, W^{-3/2}\big)$$
+# $$\eta_t = d_\text{model}^{-1/2} \, \min\big(t^{-1/2},\; t\, t_\text{warmup}^{-3/2}\big)$$
 #
-# The paper has $d_\text{model} = 512$ and $W = 4000$. So the peak is $1 / \sqrt{512 \times 4000} = 0.0007$. The rate is half of that at step 2,000, and again at step 16,000.
+# The paper has $d_\text{model} = 512$ and $t_\text{warmup} = 4000$. So the peak is $1 / \sqrt{512 \times 4000} = 0.0007$. The rate is half of that at step 2,000, and again at step 16,000.
 #
 # **Exercise 4** (easy, 5 minutes). Write it, in plain Python.
 

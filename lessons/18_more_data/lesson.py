@@ -40,8 +40,7 @@ lesson = start("18_more_data", DATA, edition=2)
 # model in its own domain, and on Multi30k's captions. People wrote all the references. Every score in this lesson
 # is for greedy decoding, on validation data.
 #
-# In this lesson, a model is a function: it takes a list of sentences, and returns their translations. Until
-# section 5, the label "starter" means `starter-fr-en`.
+# In this lesson, a model is a function: it takes a list of sentences, and returns their translations.
 #
 # **Predict:** the languages are the same, and captions are simple. How much BLEU will the model lose?
 
@@ -50,7 +49,7 @@ corpus = lesson.corpus()
 tatoeba = lesson.fetch("tatoeba-en-fr", offline="primer-mini")  # its pairs are (English, French)
 everyday = [(fr, en) for en, fr in tatoeba.validation[::3]]
 captions = corpus.validation[:400]
-starter = seq2seq.load_run("starter-fr-en")
+original = seq2seq.load_run("starter-fr-en")
 
 
 def evaluate(model, pairs, metric=toolkit.bleu):
@@ -58,11 +57,11 @@ def evaluate(model, pairs, metric=toolkit.bleu):
     return metric(model(sources), references)
 
 
-models = {"starter": toolkit.greedy_translator(starter.model, starter.tokenizer)}
-bleu = {"starter": [evaluate(models["starter"], pairs) for pairs in (everyday, captions)]}
+models = {"original": toolkit.greedy_translator(original.model, original.tokenizer)}
+bleu = {"original": [evaluate(models["original"], pairs) for pairs in (everyday, captions)]}
 toolkit.show_outputs(models, captions[:3])
-lesson.claim(bleu["starter"][1] < bleu["starter"][0] - 15, "captions score over 15 BLEU lower")
-plots.bars(dict(zip(["everyday", "captions"], bleu["starter"], strict=True)), label="BLEU")
+lesson.claim(bleu["original"][1] < bleu["original"][0] - 15, "captions score over 15 BLEU lower")
+plots.bars(dict(zip(["everyday", "captions"], bleu["original"], strict=True)), label="BLEU")
 
 # %% [markdown]
 # The model has seldom seen these words, or sentences of this length. It needs examples from the new domain.
@@ -139,7 +138,7 @@ filter_fn = lesson.use(drop_misaligned, eager=True)
 
 
 def agreement(pairs):
-    return agreement_fn(pairs, models["starter"], toolkit.sentence_chrf)
+    return agreement_fn(pairs, models["original"], toolkit.sentence_chrf)
 
 
 stages = {"collected": collected, "after the rules": rules_fn(collected, 2.0, 0.5)}
@@ -169,14 +168,14 @@ toolkit.plot_kinds(left)
 
 # %%
 fine_tune = toolkit.trainer(
-    lesson.train_once, starter.model, starter.tokenizer, steps=60, learning_rate=0.002
+    lesson.train_once, original.model, original.tokenizer, steps=60, learning_rate=0.002
 )
 keras.utils.set_random_seed(0)
 models["fine-tuned"] = fine_tune(stages["after the model"])
 bleu["fine-tuned"] = [evaluate(models["fine-tuned"], pairs) for pairs in (everyday, captions)]
 toolkit.show_outputs(models, captions[:2] + everyday[100::150])
-lesson.claim(bleu["fine-tuned"][1] > bleu["starter"][1] + 4, "captions gain over 4 BLEU")
-lesson.claim(bleu["fine-tuned"][0] < bleu["starter"][0] - 4, "everyday sentences lose over 4 BLEU")
+lesson.claim(bleu["fine-tuned"][1] > bleu["original"][1] + 4, "captions gain over 4 BLEU")
+lesson.claim(bleu["fine-tuned"][0] < bleu["original"][0] - 4, "everyday sentences lose over 4 BLEU")
 toolkit.plot_points(bleu, "BLEU on everyday sentences", "BLEU on captions")
 
 # %% [markdown]
@@ -218,12 +217,12 @@ def mix(corpora, counts):
 
 old_pairs = [(fr, en) for en, fr in tatoeba.train]
 fine_tune_longer = toolkit.trainer(
-    lesson.train_once, starter.model, starter.tokenizer, steps=120, learning_rate=0.002
+    lesson.train_once, original.model, original.tokenizer, steps=120, learning_rate=0.002
 )
 models["mixed"] = fine_tune_longer(mix([stages["after the model"], old_pairs], [1920, 1920]))
 bleu["mixed"] = [evaluate(models["mixed"], pairs) for pairs in (everyday, captions)]
 lesson.claim(bleu["mixed"][0] > bleu["fine-tuned"][0], "the mixture forgets less")
-lesson.claim(bleu["mixed"][1] > bleu["starter"][1] + 2, "it still gains over 2 BLEU on captions")
+lesson.claim(bleu["mixed"][1] > bleu["original"][1] + 2, "it still gains over 2 BLEU on captions")
 toolkit.plot_points(bleu, "BLEU on everyday sentences", "BLEU on captions")
 
 # %% [markdown]
@@ -392,7 +391,7 @@ from exercises import distilled_pairs
 distil_fn = lesson.use(distilled_pairs, eager=True)
 times = Counter(fr for fr, _ in old_pairs)
 by_people = [(fr, en) for fr, en in old_pairs if times[fr] >= 5] or old_pairs[:8]
-by_teacher = distil_fn(by_people, lambda sources: [[en] for en in models["starter"](sources)])
+by_teacher = distil_fn(by_people, lambda sources: [[en] for en in models["original"](sources)])
 words = {}
 for name, pairs in [("people", by_people), ("teacher", by_teacher)]:
     words[name] = {word for _, en in pairs for word in re.findall(r"\w+", en.lower())}

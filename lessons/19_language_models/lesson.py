@@ -21,7 +21,9 @@
 # %% tags=["setup"]
 import seq2seq  # before Keras and TensorFlow, which it starts quietly
 
-seq2seq.startup.choose_kernels(onednn=False)  # TensorFlow's plain kernels need less memory here
+import os
+
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # TensorFlow's plain CPU kernels need less memory here
 
 import keras
 import numpy as np

@@ -21,9 +21,10 @@
 # %% tags=["setup"]
 import seq2seq  # before Keras and TensorFlow, which it starts quietly
 
-seq2seq.startup.choose_kernels(onednn=False)  # TensorFlow's plain kernels suit decoding better
-
+import os
 import warnings
+
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # TensorFlow's plain CPU kernels suit decoding better
 
 import keras
 import numpy as np

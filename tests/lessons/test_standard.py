@@ -26,6 +26,10 @@ def test_only_code_is_counted():
     assert code_lines(source) == 3
     imports = "import numpy, seq2seq\nfrom seq2seq.course import start, toolkit"
     assert our_modules(imports) == {"seq2seq", "seq2seq.course", "seq2seq.course.toolkit"}
+    assert our_modules("seq2seq.startup.configure(); seq2seq.train") == {
+        "seq2seq",
+        "seq2seq.startup",
+    }
 
 
 @EVERY_LESSON
