@@ -138,4 +138,4 @@ def test_the_example_sentences_are_not_from_the_corpus():
         pytest.skip("SEQ2SEQ_DATA does not hold multi30k-fr-en")
     corpus = catalogue.load("multi30k-fr-en")
     texts = {text for pair in corpus.train + corpus.validation + corpus.test for text in pair}
-    assert not texts & {text for pair in toolkit.translating.CAPTIONS for text in pair}
+    assert not texts & {text for pair in toolkit.side_by_side.CAPTIONS for text in pair}

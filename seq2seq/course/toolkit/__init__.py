@@ -11,12 +11,11 @@ from seq2seq.course.toolkit.attention import (
     true_links,
 )
 from seq2seq.course.toolkit.bert import sentence_encoder
-from seq2seq.course.toolkit.comparing import (
-    chrf,
-    chrf_among,
+from seq2seq.course.toolkit.charts import (
+    plot_bleu_by_length,
+    plot_by_layer,
+    plot_losses,
     plot_points,
-    sentence_chrf,
-    show_outputs,
 )
 from seq2seq.course.toolkit.gradients import (
     flatten,
@@ -32,7 +31,6 @@ from seq2seq.course.toolkit.halves import (
     TransformerEncoder,
 )
 from seq2seq.course.toolkit.importance import importance_errors
-from seq2seq.course.toolkit.learning import next_token_accuracy, plot_by_layer, plot_losses
 from seq2seq.course.toolkit.noisy_pairs import add_noise, count_kinds, plot_kinds
 from seq2seq.course.toolkit.overfitting import train_and_validate
 from seq2seq.course.toolkit.published import (
@@ -43,8 +41,15 @@ from seq2seq.course.toolkit.published import (
     t5_attention_map,
 )
 from seq2seq.course.toolkit.retraining import trainer
+from seq2seq.course.toolkit.scores import bleu, chrf, chrf_among, next_token_accuracy, sentence_chrf
 from seq2seq.course.toolkit.searching import as_graph, plot_beam
-from seq2seq.course.toolkit.side_by_side import show_scores, show_side_by_side
+from seq2seq.course.toolkit.side_by_side import (
+    example_pairs,
+    show_outputs,
+    show_scores,
+    show_side_by_side,
+    show_translations,
+)
 from seq2seq.course.toolkit.small_translator import SmallTranslator
 from seq2seq.course.toolkit.stepping import (
     greedy_translator,
@@ -61,13 +66,7 @@ from seq2seq.course.toolkit.transformer import (
     causal_mask,
     sinusoids,
 )
-from seq2seq.course.toolkit.translating import (
-    bleu,
-    example_pairs,
-    plot_bleu_by_length,
-    show_translations,
-    translate,
-)
+from seq2seq.course.toolkit.translating import translate
 
 __all__ = [
     "DecoderLayer",
@@ -92,9 +91,9 @@ __all__ = [
     "flatten",
     "gradient_function",
     "greedy_translator",
+    "importance_errors",
     "keras_nlp_logits",
     "next_token_accuracy",
-    "importance_errors",
     "plot_alignment",
     "plot_beam",
     "plot_bleu_by_length",
@@ -119,8 +118,8 @@ __all__ = [
     "to_ids",
     "train",
     "train_again",
-    "trainer",
     "train_and_validate",
+    "trainer",
     "training_batches",
     "translate",
     "translate_in_batches",
