@@ -56,5 +56,6 @@ def convs2s():
     diagram.stack(2, 3, ("query", "query $W_q h + g$", "layer"), ("hop", "attention", "attention"))
     diagram.arrow("h", "query").arrow("g", "query").arrow("hop", "with", label="$W_c c$")
     diagram.arrow("values", "hop", label="values $z + e$").arrow("z", "hop", label="keys $z$")
-    diagram.box("scale", 0, 6, r"Each + multiplies its result by $\sqrt{0.5}$.", "text", span=2)
+    note = "Each circled sum, and the query,\nis multiplied by $\\sqrt{0.5}$."
+    diagram.box("scale", 0, 6, note, "text", span=2)
     return diagram.residual("g", "add2").group("causal", "query", "hop", "add2", label="× N")
