@@ -284,8 +284,8 @@ toolkit.plot_beam(run_search, step_for(SENTENCE), 2, starter.tokenizer.subwords)
 #
 # ### Your turn
 #
-# The explorer runs the same kind of search. Press **Beam**, choose a width, and go through the steps with ← and →. Before
-# each step, predict which hypothesis will be dropped. Compare its "log P" with your numbers above. (Its final
+# The explorer runs the same kind of search. Press **Beam**, choose a width, and go through the steps with ← and →. A
+# hypothesis is struck out if the next step drops it. Compare the last step's "log P" with your n-best list. (The final
 # "score" also depends on the length, as in section 7.) **Force** makes the translation start with a hypothesis that you choose.
 # Then type *Il me manque.* Does the real model do better than the table?
 

@@ -43,20 +43,27 @@ def jupyterlab(folder):
             server.terminate()
 
 
-def test_the_explorer_is_live_and_a_saved_notebook_shows_its_last_state(tmp_path):
+@contextmanager
+def explorer_of(call, folder):
+    """Runs `seq2seq.<call>` in a.ipynb. Gives the tab, the explorer's frame and the address."""
     from playwright.sync_api import sync_playwright
 
-    path, cell = tmp_path / "a.ipynb", 'import seq2seq\nseq2seq.load_run("starter").explore()'
+    cell = new_code_cell(f"import seq2seq\nseq2seq.{call}")
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(new_notebook(cells=[new_code_cell(cell)], metadata=kernel), path)
-    with jupyterlab(tmp_path) as address, sync_playwright() as playwright:
+    nbformat.write(new_notebook(cells=[cell], metadata=kernel), folder / "a.ipynb")
+    with jupyterlab(folder) as address, sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=BROWSER).new_page()
         tab.set_default_timeout(1000 * PATIENCE)
         tab.goto(address)
         tab.get_by_text("| Idle").wait_for()
         tab.locator(".jp-Cell .cm-content").click()
         tab.keyboard.press("Control+Enter")
-        live = tab.frame_locator(".jp-OutputArea :not(.explorer-copy) > iframe")
+        yield tab, tab.frame_locator(".jp-OutputArea :not(.explorer-copy) > iframe"), address
+
+
+def test_the_explorer_is_live_and_a_saved_notebook_shows_its_last_state(tmp_path):
+    path = tmp_path / "a.ipynb"
+    with explorer_of('load_run("starter").explore()', tmp_path) as (tab, live, address):
         live.locator("#sentence").fill("I sing.")
         tab.keyboard.press("Enter")
         live.get_by_role("option", name="chante.").click()
@@ -76,3 +83,41 @@ def test_the_explorer_is_live_and_a_saved_notebook_shows_its_last_state(tmp_path
         tab.get_by_text("| Idle").wait_for()
         tab.wait_for_timeout(3000)
         tab.screenshot(path=tmp_path / "saved.png")
+
+
+def test_the_buttons_that_lesson_5_tells_a_student_to_press(tmp_path):
+    call = 'load_run("starter-fr-en").explore("Combien coûte cette chemise bleue ?")'
+    with explorer_of(call, tmp_path) as (tab, live, _):
+        live.get_by_text("How much is this blue shirt cost?").wait_for()
+        live.get_by_role("button", name="Beam").click()
+        live.get_by_label("Width").select_option("5")
+        live.locator(".beam li").nth(4).wait_for()
+        for name in ("Next step", "Next step", "Next step", "Previous step"):
+            live.get_by_role("button", name=name).click()
+        assert live.locator("output").text_content().startswith("Step 3 of")
+        tab.screenshot(path=tmp_path / "beam.png")
+        hypothesis = live.locator(".beam li", has_text="How much does")
+        assert "log P" in hypothesis.text_content()
+        hypothesis.get_by_role("button", name="Force").click()
+        live.locator(".translation", has_text="How much does this blue shirt cost?").wait_for()
+        live.locator("#sentence").fill("Il me manque.")
+        tab.keyboard.press("Enter")
+        live.get_by_role("option", name="manque.").wait_for()
+        assert live.locator(".word.forced").count() == 0
+        tab.screenshot(path=tmp_path / "typed.png")
+
+
+def test_the_published_t5_translates_and_shows_its_self_attention(tmp_path):
+    call = 'load_run("hf://google-t5/t5-small").explore("The house is small.", language="de")'
+    with explorer_of(call, tmp_path) as (tab, live, _):
+        live.get_by_text("Das Haus ist klein.").wait_for()
+        live.locator("#language").select_option("fr")
+        live.get_by_role("button", name="Translate").click()
+        live.get_by_text("La maison est petite.").wait_for()
+        tab.screenshot(path=tmp_path / "cross.png")
+        live.locator(".kind").select_option("encoder")
+        assert live.get_by_role("option", name="house").count() == 2
+        live.locator(".keys").get_by_role("option", name="small.").click()
+        live.get_by_role("button", name="Remove").click()
+        live.locator(".fell", has_text="petite").wait_for()
+        tab.screenshot(path=tmp_path / "removed.png")
