@@ -69,17 +69,17 @@ def block():
     diagram.box("values", 2, 4, "join to the past values", "encoder")
     diagram.arrow("norm1", "q").arrow("norm1", "k").arrow("norm1", "v", "values", "attend")
     diagram.arrow("turn q", "attend").arrow("keys", "attend")
+    diagram.stack(0, 6, ("o", "to_output\n[batch, time, d_model]", "layer"), ("add1", "+", "op"))
+    diagram.box("norm2", 1, 7, "RMSNorm", "norm")
     diagram.stack(
-        1,
-        6,
-        ("o", "to_output\n[batch, time, d_model]", "layer"),
-        ("add1", "+", "op"),
-        ("norm2", "RMSNorm", "norm"),
+        2,
+        7,
         ("network", "SwiGLU", "decoder"),
         ("add2", "+", "op"),
         ("out", "to the next block", "text"),
     )
-    return diagram.arrow("attend", "o").arrow("x", "add1").residual("add1", "add2")
+    diagram.arrow("attend", "o").arrow("add1", "norm2", "network")
+    return diagram.arrow("x", "add1", "add2")
 
 
 def low_rank():

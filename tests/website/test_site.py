@@ -3,7 +3,9 @@
 `SEQ2SEQ_SITE` names the site. Without it, one is built with whatever executions are kept.
 """
 
+import base64
 import functools
+import io
 import os
 import subprocess
 import sys
@@ -13,14 +15,16 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from browser import LAPTOP, PHONE, faults_of, needs_browser, offline_tab, view
 from bs4 import BeautifulSoup
+from PIL import Image
 
 from seq2seq.course.exercises.solutions import blank_source
 from seq2seq.course.lessons import find_lesson, find_lessons
+from seq2seq.plots.layout import FONT
 from website import ROOT
 
 pytestmark = [pytest.mark.slow, needs_browser]
 each_lesson = pytest.mark.parametrize("lesson", find_lessons(), ids=lambda each: each.name)
-SMALLEST_TEXT = 15  # pixels, of a slide 1280 wide
+SMALLEST_TEXT, SMALLEST_LABEL = 15, 12  # pixels, of a slide 1280 wide
 
 PAGE_FAULTS = """async () => {
     await document.fonts.ready;
@@ -45,6 +49,8 @@ SLIDE_FAULTS = """async (smallest) => {
         if (edge.left < -1 || edge.right > innerWidth + 1 || edge.top < -1 || edge.bottom > bar.top)
             fail("is outside the window");
         const heading = slide.firstElementChild.getBoundingClientRect();
+        if (!slide.querySelector(".body :is(img, iframe)") && !slide.children[1].innerText.trim())
+            fail("is empty");
         const parts = slide.querySelectorAll(".body :is(p, li, pre, table, math, img, iframe)");
         for (const part of parts) {
             const box = part.getBoundingClientRect();
@@ -57,6 +63,15 @@ SLIDE_FAULTS = """async (smallest) => {
     }
     return [...new Set(faults)];
 }"""
+
+PICTURES = """() => slides.flatMap((slide, index) => {
+    fit(slide);
+    return [...slide.querySelectorAll(".body img")].map((picture) => {
+        const margin = 2 * parseFloat(getComputedStyle(picture).paddingLeft);
+        const {src, clientWidth, clientHeight} = picture;
+        return [index + 1, src, clientWidth - margin, clientHeight - margin];
+    });
+})"""
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +156,19 @@ def test_no_slide_overflows(site, tab, lesson):
         view(tab, size, theme)
         tab.goto((site / "slides" / f"{lesson.name}.html").as_uri())
         assert tab.evaluate(PAGE_FAULTS) + tab.evaluate(SLIDE_FAULTS, SMALLEST_TEXT) == []
+
+
+@each_lesson
+def test_the_labels_of_diagrams_and_plots_can_be_read_on_a_slide(site, tab, lesson):
+    tab.goto((site / "slides" / f"{lesson.name}.html").as_uri())
+    too_small = []
+    for number, address, width, height in tab.evaluate(PICTURES):
+        picture = Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2])))
+        scale = min(width / picture.width, height / picture.height)
+        label = FONT / 72 * picture.info["dpi"][0] * scale  # a point is 1/72 of an inch
+        if label < SMALLEST_LABEL:
+            too_small.append(f"slide {number}: {label:.1f} px")
+    assert too_small == []
 
 
 def test_the_front_pages_first_screen_is_live_and_follows_the_chosen_theme(site, tab):

@@ -10,19 +10,19 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from html import escape
-from itertools import filterfalse, takewhile
 
 from matplotlib.image import imread
 from nbformat import NotebookNode
 
 from seq2seq.course.authoring.diagrams import EMBEDDED
 from seq2seq.course.authoring.solved_run import uncoloured
-from seq2seq.course.slides import markdown
+from seq2seq.course.slides import excerpts, markdown
 from seq2seq.course.slides.markdown import Block
 from seq2seq.course.slides.reader_view import CLAIM, PREDICTION
 
 # What one slide holds. The page shrinks any that still would not fit.
-LINES, ROWS, CHARACTERS, LEAD = 18, 10, 650, 260
+LINES, ROWS, CHARACTERS = 18, 10, 650
+LEAD, LONG_LEAD = 280, 480  # characters above a table or code, and above an equation or a question
 TALL = 1.5  # a picture with less width per height is larger beside its heading than under it
 
 # The paragraph that follows one of these slides usually explains it.
@@ -31,14 +31,12 @@ EXHIBITS = (*RESULTS, "diagram", "formula", "table", "list", "listing")
 
 TASK = re.compile(r"\*\*(Exercise|Milestone) \d+")
 YOUR_TURN = re.compile(r"\byour turn\b", re.IGNORECASE)
+IN_THE_NOTEBOOK = "In the notebook:"  # a task may point at a cell, which its slide does not show
 QUESTION = re.compile(r"\*\*\d+\.\*\*")
 CONTINUATION = re.compile(r"[a-z0-9]|Here \$")  # the rest of an equation's sentence: "where ..."
-SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\bal\.)(?<!\d\.\d)\s+(?=[A-Z*$`\"])")
-ABOUT_THE_NOTEBOOK = re.compile(  # "the function below", but not "below 1" or "the layer below"
-    r"(?<!layer )(?<!layers )\b(below|above)\b(?!\s[\d$])|\b(next|new|this)\scell\b|`lesson\.",
-    re.IGNORECASE,
+DEFINITIONS = re.compile(  # of functions, classes and constants, and nothing else
+    r"(?=(?s:.*)^(class|def) )((class |def |[A-Z_]+ = |[]@#)} ]).*\n|\n)+", re.MULTILINE
 )
-DEFINITIONS = re.compile(r"(?=class |def |@)((class |def |[@#) ]).*\n|\n)+")  # and nothing else
 PROGRESS_BAR = re.compile(r"[█░].* step \d+/\d+")
 
 
@@ -109,21 +107,27 @@ class _Deck:
         self.prose.append(text)
 
     def end_section(self) -> None:
-        """A section of prose alone still gets a slide, with its opening."""
-        if self.prose and not self.last():
-            self.add("text", markdown.html(_opening(self.prose[0], CHARACTERS)))
-        elif self.prose:
+        """A section of prose alone still gets slides."""
+        if not self.last():
+            self.show_prose()
+        if self.prose and self.slides:
             self.slides[-1].add_notes(self.prose)
         self.prose, self.section_start = [], len(self.slides)
-        self.unexplained = [slide for slide in self.unexplained if slide.kind in RESULTS]
+        self.unexplained = []
 
-    def lead(self) -> str:
-        """The last sentences of the prose, which lead up to an equation or a table.
+    def show_prose(self) -> None:
+        """The waiting paragraphs, on slides of their own."""
+        for paragraphs in _evenly(self.prose, _share_of_a_slide):
+            shown = "\n\n".join(excerpts.opening(each, CHARACTERS) for each in paragraphs)
+            self.prose = []
+            if shown.strip():
+                self.add("text", markdown.html(shown))
+            self.slides[-1].add_notes(paragraphs)
 
-        A paragraph that follows a plot begins with that plot, so it gives only its last sentence.
-        """
+    def lead(self, limit: int = LEAD) -> str:
+        """The last sentences of the prose, which lead up to an equation or a table."""
         text = self.prose[-1] if self.prose else ""
-        ending = _ending(text, 1 if text == self.commentary else LEAD)
+        ending = excerpts.ending(text, limit, follows_a_result=text == self.commentary)
         return _lead(ending) if ending else ""
 
     def read(self, blocks: list[Block]) -> None:
@@ -145,27 +149,34 @@ class _Deck:
     def paragraph(self, text: str) -> None:
         if not self.slides:  # the problem, under the lesson's title
             self.prose.append(text)
-            self.add("title", markdown.html(_opening(text, CHARACTERS)))
+            self.add("title", markdown.html(excerpts.opening(text, CHARACTERS)))
         elif asked := PREDICTION.search(text):
             if before := text[: asked.start()].strip():
                 self.say(before)
-            self.add("predict", self.lead() + _boxed(text[asked.start() :]))
+            self.add("predict", self.lead(LONG_LEAD) + _boxed(text[asked.start() :]))
         elif QUESTION.match(text):
             self.end_section()
             self.add("question", _boxed(text))
         elif TASK.match(text):
+            self.introduce_task()
             self.prose.append(text)
         elif YOUR_TURN.search(self.heading) and not text.endswith(":"):
             self.prose.append(text)
-            self.add("task", _boxed(text))
+            self.add("task", _lead(IN_THE_NOTEBOOK) + _boxed(text))
         elif self.last() == "formula" and not self.prose and CONTINUATION.match(text):
-            first, *others = _sentences(text)
+            first, *others = excerpts.sentences(text)
             self.slides[-1].body += _lead(first)
             self.slides[-1].add_notes([first])
             if others:
                 self.say(" ".join(others))
         else:
             self.say(text)
+
+    def introduce_task(self) -> None:
+        """A task such as "Write it" needs the paragraphs before it, unless they explain a slide."""
+        if self.prose and self.last() in EXHIBITS:
+            self.slides[-1].add_notes([self.prose.pop(0)])
+        self.show_prose()
 
     def answer(self, first: Block, rest: Iterator[Block]) -> None:
         """A folded answer appears on its question's slide, at the next key."""
@@ -187,14 +198,14 @@ class _Deck:
             caption = markdown.inline_html(markdown.first_token(text).content)
             self.add("diagram", _diagram(markdown.inline_html(text)) + _caption([caption]))
         elif block.kind == "math_block":
-            self.add("formula", self.lead() + markdown.html(text))
+            self.add("formula", self.lead(LONG_LEAD) + markdown.html(text))
         elif block.kind == "table":
             head, rule, *rows = text.splitlines()
             parts = _evenly(rows, lambda row: max(1 / ROWS, len(row) / (1.5 * CHARACTERS)))
             self.add_parts("table", ["\n".join([head, rule, *part]) for part in parts])
         elif block.kind.endswith("list"):
-            parts = _evenly(markdown.items(text), lambda item: _length(item) / CHARACTERS)
-            self.add_parts("list", ["\n".join(part) for part in parts])
+            parts = _evenly(markdown.items(text), _share_of_a_slide)
+            self.add_list(["\n".join(part) for part in parts])
         elif block.kind in ("fence", "blockquote") and text.count("\n") <= LINES + 1:
             self.add_parts("listing", [text])
         else:
@@ -204,6 +215,13 @@ class _Deck:
         first, *others = map(markdown.html, texts)
         self.add(kind, self.lead() + first, *others)
 
+    def add_list(self, texts: list[str]) -> None:
+        if YOUR_TURN.search(self.heading):
+            lead = self.lead() or _lead(IN_THE_NOTEBOOK)
+            self.add("task", *(lead + _boxed(text) for text in texts))
+        else:
+            self.add_parts("list", texts)
+
     def exercise(self, source: str) -> None:
         """The task, and the signature with the start of its docstring."""
         task = next((text for text in reversed(self.prose) if TASK.match(text)), "")
@@ -212,11 +230,13 @@ class _Deck:
         stub = "\n\n".join(_runs(paragraphs, lambda each: (each.count("\n") + 2) / (LINES - 3))[0])
         if stub.count('"""') % 2:  # the docstring was cut short
             stub += '"""'
-        self.add("exercise", markdown.html(_opening(task, LEAD)) + markdown.highlighted(stub))
+        task = excerpts.opening(task, LEAD)
+        self.add("exercise", markdown.html(task) + markdown.highlighted(stub))
 
     def definitions(self, source: str) -> None:
         """A cell that only defines functions or classes, which the text and the tasks refer to."""
-        self.add("listing", *map(markdown.highlighted, _pages(source)))
+        first, *others = map(markdown.highlighted, _pages(source))
+        self.add("listing", self.lead() + first, *others)
 
     def outputs(self, outputs: list[NotebookNode]) -> None:
         """Plots first, since one answers the prediction; the cell's claims stand under the last."""
@@ -283,33 +303,8 @@ def _evenly(parts: list[str], share: Callable[[str], float]) -> list[list[str]]:
     return next(runs for runs in tighter if len(runs) == len(tighter[-1]))
 
 
-def _length(text: str) -> int:
-    return len(re.sub(r"\(https?://\S+\)", "", text))
-
-
-def _sentences(text: str) -> list[str]:
-    """Cut only where no emphasis, code or equation is open."""
-    sentences: list[str] = []
-    for part in SENTENCE_END.split(text):
-        if sentences and any(sentences[-1].count(mark) % 2 for mark in ("**", "*", "`", "$", '"')):
-            sentences[-1] += f" {part}"
-        else:
-            sentences.append(part)
-    return sentences
-
-
-def _opening(text: str, limit: int) -> str:
-    """Whole sentences from the start, and at least one. Those about the notebook are left out."""
-    first, *others = _sentences(text)
-    kept = [first, *filterfalse(ABOUT_THE_NOTEBOOK.search, others)]
-    return " ".join(_runs(kept, lambda each: len(each) / limit)[0])
-
-
-def _ending(text: str, limit: int) -> str:
-    """Whole sentences from the end, back to one that is about the notebook."""
-    run = _runs(_sentences(text)[::-1], lambda each: len(each) / limit)[0]
-    kept = list(takewhile(lambda each: not ABOUT_THE_NOTEBOOK.search(each), run))
-    return " ".join(kept[::-1])
+def _share_of_a_slide(text: str) -> float:
+    return excerpts.length(text) / CHARACTERS
 
 
 def _verdict(line: str) -> str:

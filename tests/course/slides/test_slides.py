@@ -18,7 +18,7 @@ from seq2seq._common.errors import UserError
 from seq2seq.cli.app import app
 from seq2seq.course.authoring import solved_run
 from seq2seq.course.lessons import find_lessons
-from seq2seq.course.slides import equations
+from seq2seq.course.slides import equations, excerpts
 from seq2seq.course.slides.decks import deck
 from seq2seq.course.slides.outline import LINES, ROWS, Slide, outline
 from seq2seq.evaluation.alignment import AttentionMap
@@ -108,15 +108,50 @@ def test_an_explanation_is_a_note_of_every_slide_that_it_explains():
     plot = new_output("display_data", {"image/png": "AAAA"})
     outputs = [plot, new_output("stream", text="a\nb\nc\nd")]
     one, two = (new_code_cell("run()", outputs=outputs) for _ in range(2))
-    slides = outlined(
-        one, "It rose.\n\n**Predict:** again?", two, "## Two\n\nIt fell. So:\n\n- Why"
-    )
-    assert "So:" in slides[-1].body and "fell" not in slides[-1].body
+    slides = outlined(one, "It rose.\n\n**Predict:** again?", two, "It fell. Two reasons:\n\n- Why")
+    assert "Two reasons:" in slides[-1].body and "fell" not in slides[-1].body
     notes = [(slide.kind, re.findall("rose|fell", "".join(slide.notes))) for slide in slides]
     assert notes == [
         *[("plot", ["rose"]), ("output", ["rose"]), ("predict", ["rose"])],
         *[("plot", ["fell"]), ("output", ["fell"]), ("list", ["fell"])],
     ]
+
+
+def test_a_new_section_does_not_explain_the_result_before_it():
+    run = new_code_cell("run()", outputs=[new_output("stream", text="1")])
+    result, predict = outlined(run, "## Two\n\nBeams differ. We try four.\n\n**Predict:** which?")
+    assert result.notes == [] and "Beams differ. We try four." in predict.body
+
+
+@pytest.mark.parametrize(
+    "text, limit, expected",
+    [
+        ("A tape records. Then it runs back. Cats purr.", 50, ...),
+        ("A tape records. Then it runs back. Cats purr.", 35, "Cats purr."),
+        ("Cats purr. A tape records. At each step it runs back.", 30, ""),
+        ("Cats purr. A tape records. So the loss is", 20, "A tape records. So the loss is"),
+        ("Cats purr. (Dogs bark. Birds sing.) Cows moo.", 25, "Cows moo."),
+        ("Cats purr. `lesson.use` returns yours. Otherwise it returns ours.", 99, "Cats purr."),
+    ],
+)
+def test_a_slides_text_never_begins_in_the_middle_of_a_thought(text, limit, expected):
+    found = excerpts.ending(text, limit, follows_a_result=False)
+    assert found == (text if expected is ... else expected)
+
+
+def test_an_exercise_follows_a_slide_that_says_what_to_write():
+    one, two = (new_code_cell("def f(): pass", metadata={"tags": ["exercise"]}) for _ in range(2))
+    task = "**Exercise 1.** Write it."
+    slides = outlined(f"Greedy takes the best.\n\n{task}", one, f"- A\n\nSee A.\n\n{task}", two)
+    assert [slide.kind for slide in slides] == ["text", "exercise", "list", "exercise"]
+    assert "Greedy takes the best." in slides[0].body and "See A." in slides[2].notes[0]
+
+
+def test_a_section_of_prose_alone_is_shown_whole():
+    paragraphs = [f"Number {number} is{' very' * 70} long." for number in range(3)]
+    slides = outlined("\n\n".join(paragraphs))
+    for paragraph, slide in zip(paragraphs, slides, strict=True):
+        assert paragraph in slide.body and slide.notes == [f"<p>{paragraph}</p>\n"]
 
 
 @pytest.mark.parametrize(
@@ -130,19 +165,20 @@ def test_an_explanation_is_a_note_of_every_slide_that_it_explains():
     ],
 )
 def test_a_sentence_about_the_notebook_is_only_a_note(sentence, is_shown):
-    [slide] = outlined(f"{sentence} We try it.\n\n**Predict:** what?")
+    [slide] = outlined(f"{sentence} We try two.\n\n**Predict:** what?")
     assert (sentence[-8:] in slide.body) == is_shown
-    assert "We try it." in slide.body and sentence[-8:] in slide.notes[0]
+    assert "We try two." in slide.body and sentence[-8:] in slide.notes[0]
 
 
 def test_given_definitions_and_tasks_are_on_slides():
-    given = new_code_cell("def f(\n    x,\n):\n    return x\n\n\nclass G:\n    pass")
+    given = new_code_cell("N = {\n    1,\n}\n\ndef f(\n    x,\n):\n    pass\n\nclass G:\n    pass")
     experiment = new_code_cell("def h():\n    pass\n\n\nh()")
     run = new_code_cell("f(1)", outputs=[new_output("stream", text="1")])
     slides = outlined(given, experiment, "### Your turn\n\nChange the cell below.", run, "Try 2.")
     assert [slide.kind for slide in slides] == ["listing", "task", "output", "task"]
     texts = [BeautifulSoup(slide.body, "html.parser").text.strip() for slide in slides]
-    assert "class G:" in texts[0] and texts[1::2] == ["Change the cell below.", "Try 2."]
+    assert "N = {" in texts[0] and "class G:" in texts[0]
+    assert texts[1::2] == ["In the notebook:Change the cell below.", "In the notebook:Try 2."]
 
 
 @pytest.mark.parametrize("image", ["![A box][Box]", "![box][]", "![box]", "![A [2] box](box.png)"])
@@ -170,6 +206,10 @@ def test_every_equation_of_the_course_is_set_and_every_prediction_has_a_slide(le
     assert kinds.count("exercise") == len(lesson.exercise_ids)
     assert sum(len(slide.select(".body .answer")) for slide in slides) == source.count("<details>")
     assert sum(len(slide.select(".body .equation")) for slide in slides) == source.count("$$") / 2
+    assert kinds.count("task") >= source.count("# Your turn")
+    for slide in slides:
+        body = slide.select_one(".body")
+        assert body.text.strip() or body.img, slide["aria-label"]
     letters = "".join(math.text for slide in slides for math in slide.select("math"))
     known = TTFont(io.BytesIO(equations.font())).getBestCmap()
     assert {each for each in letters if ord(each) not in known} <= set("\u2061\ufe00")  # invisible

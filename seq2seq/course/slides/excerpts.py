@@ -1,0 +1,73 @@
+"""Which sentences of a paragraph can stand on a slide without the others, or the notebook."""
+
+import re
+from itertools import accumulate
+
+SENTENCE_END = re.compile(
+    r"""(?:(?<=[.?!])|(?<=[.?!][)"]))(?<!\bal\.)(?<!\d\.\d)\s+(?=[A-Z*$`"(])"""
+)
+ABOUT_THE_NOTEBOOK = re.compile(  # "the function below", but not "below 1" or "the layer below"
+    r"(?<!layer )(?<!layers )\b(below|above)\b(?!\s[\d$])|\b(next|new|this)\scell\b|`lesson\.",
+    re.IGNORECASE,
+)
+REFERS_BACK = re.compile(  # "Otherwise ...", or "At each step it reads ..."
+    r"\(?(So|But|And|Or|Yet|Then|Otherwise|Afterwards|Instead|Both|Each|Such)\b"
+    r"|(\S+\s+){0,4}\(?(?i:it|its|they|them|their|this|that|these|those|therefore|also)\b"
+)
+
+
+def sentences(text: str) -> list[str]:
+    """Cut only where no emphasis, code, equation or bracket is open."""
+    found: list[str] = []
+    for part in SENTENCE_END.split(text):
+        if found and _is_open(found[-1]):
+            found[-1] += f" {part}"
+        else:
+            found.append(part)
+    return found
+
+
+def opening(text: str, limit: int) -> str:
+    """The first sentences that fit in `limit` characters, and at least one."""
+    kept = _without_the_notebook(text)
+    count = sum(total <= limit for total in accumulate(map(length, kept)))
+    return " ".join(kept[: max(count, 1)])
+
+
+def ending(text: str, limit: int, *, follows_a_result: bool) -> str:
+    """The last sentences that fit in `limit` characters, from one that needs none before it.
+
+    A paragraph that follows a result begins with that result, so it gives as little as it can.
+    """
+    kept = _without_the_notebook(text)
+    starts = [place for place, sentence in enumerate(kept) if not REFERS_BACK.match(sentence)]
+    if not follows_a_result:
+        starts = sorted({0, *starts})
+    endings = [" ".join(kept[start:]) for start in starts]  # the longest first
+    fitting = [each for each in endings if length(each) <= limit]
+    if fitting:
+        return fitting[-1] if follows_a_result else fitting[0]
+    if text.endswith((".", ".)")):
+        return ""
+    return endings[-1] if endings else " ".join(kept)  # the slide completes its last sentence
+
+
+def length(text: str) -> int:
+    """Without the addresses of its links."""
+    return len(re.sub(r"\(https?://\S+\)", "", text))
+
+
+def _is_open(text: str) -> bool:
+    is_marked = any(text.count(mark) % 2 for mark in ("**", "*", "`", "$", '"'))
+    return is_marked or text.count("(") > text.count(")")
+
+
+def _without_the_notebook(text: str) -> list[str]:
+    """A sentence about the notebook is left out, and so are those that continue it."""
+    kept, is_left_out = [], False
+    for sentence in sentences(text):
+        continues = is_left_out and bool(REFERS_BACK.match(sentence))
+        is_left_out = continues or bool(ABOUT_THE_NOTEBOOK.search(sentence))
+        if not is_left_out:
+            kept.append(sentence)
+    return kept
