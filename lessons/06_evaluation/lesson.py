@@ -214,7 +214,7 @@ from exercises import corpus_bleu
 # %% [markdown]
 # Your four functions are the whole of BLEU. We compare them with **sacreBLEU**, the standard implementation.
 #
-# **Predict:** for each cheat, which column will be low?
+# **Predict:** for each cheat, which will be low: one of the precisions $p_1$ to $p_4$, or the brevity penalty?
 
 # %%
 precision_fn, penalty_fn = lesson.use(clipped_precision), lesson.use(brevity_penalty)
@@ -296,7 +296,8 @@ plots.bars(by_split, label="BLEU of the same translations")
 from exercises import corpus_chrf
 
 # %% [markdown]
-# We compare it with sacreBLEU too. Then we score four attempts that we wrote for one sentence.
+# We compare it with sacreBLEU too. Then we score four attempts at "The little girl is not eating the green apples."
+# One says "doesn't eat", one "is not eats the green apple", one "is not selling the green hats", and one "is now eating".
 #
 # **Predict:** rank the four attempts as a reader would. Then rank them as BLEU will.
 

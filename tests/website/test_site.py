@@ -191,6 +191,21 @@ def test_the_front_pages_first_screen_is_live_and_follows_the_chosen_theme(site,
     tab.evaluate("localStorage.clear()")
 
 
+def test_the_front_pages_model_is_at_most_25_mb(site):
+    assert 1e6 < sum(file.stat().st_size for file in (site / "files").iterdir()) < 25e6
+
+
+@pytest.mark.parametrize("number", ["04", "05", "10"])
+def test_a_lessons_explorer_shows_its_last_state_without_a_kernel(site, tab, number):
+    page = site / f"{find_lesson(number).name}.html"
+    if "without running" in parsed(page).select_one(".offers").text:
+        pytest.skip("The site was built without this lesson's outputs")
+    tab.goto(page.as_uri())
+    explorer = tab.frame_locator(".explorer-copy iframe")
+    explorer.locator(".queries .word").first.hover()
+    assert "attends most to" in explorer.locator(".status").inner_text()
+
+
 def test_search_finds_lessons_papers_and_the_manual(site, tab):
     tab.goto((site / "index.html").as_uri())
     tab.get_by_role("textbox", name="Search").fill("beam")

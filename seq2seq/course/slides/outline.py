@@ -24,11 +24,13 @@ from seq2seq.course.slides.reader_view import CLAIM, PREDICTION
 LINES, ROWS, CHARACTERS = 18, 10, 650
 LEAD, LONG_LEAD = 280, 480  # characters above a table or code, and above an equation or a question
 TALL = 1.5  # a picture with less width per height is larger beside its heading than under it
+TALL_PICTURE = '<div class="picture tall">'
 
 # The paragraph that follows one of these slides usually explains it.
 RESULTS = ("plot", "output")
 EXHIBITS = (*RESULTS, "diagram", "formula", "table", "list", "listing")
 
+SECTION_NUMBER = re.compile(r"\d+\. ")
 TASK = re.compile(r"\*\*(Exercise|Milestone) \d+")
 YOUR_TURN = re.compile(r"\byour turn\b", re.IGNORECASE)
 IN_THE_NOTEBOOK = "In the notebook:"  # a task may point at a cell, which its slide does not show
@@ -37,6 +39,7 @@ CONTINUATION = re.compile(r"[a-z0-9]|Here \$")  # the rest of an equation's sent
 DEFINITIONS = re.compile(  # of functions, classes and constants, and nothing else
     r"(?=(?s:.*)^(class|def) )((class |def |[A-Z_]+ = |[]@#)} ]).*\n|\n)+", re.MULTILINE
 )
+LOSSES = re.compile(r"Training for \d+ steps")
 PROGRESS_BAR = re.compile(r"[█░].* step \d+/\d+")
 
 
@@ -77,6 +80,7 @@ class _Deck:
         self.unexplained: list[Slide] = []  # the latest exhibit, until a paragraph follows
         self.commentary = ""  # the latest paragraph that followed a result
         self.heading = ""
+        self.number = ""  # the section's, such as "4. "
         self.section_start = 0  # how many slides came before this section
 
     def last(self) -> str:
@@ -124,11 +128,17 @@ class _Deck:
                 self.add("text", markdown.html(shown))
             self.slides[-1].add_notes(paragraphs)
 
-    def lead(self, limit: int = LEAD) -> str:
-        """The last sentences of the prose, which lead up to an equation or a table."""
-        text = self.prose[-1] if self.prose else ""
-        ending = excerpts.ending(text, limit, follows_a_result=text == self.commentary)
-        return _lead(ending) if ending else ""
+    def add_with_lead(self, kind: str, first: str, *others: str) -> None:
+        """The last sentences of the prose lead up to the slide, and stand at its top."""
+        *earlier, text = self.prose or [""]
+        is_needed = earlier and excerpts.REFERS_BACK.match(text)  # as by "We try this score"
+        if is_needed and (shown := excerpts.opening(earlier[-1], CHARACTERS)):
+            self.prose = earlier
+            self.add("text", markdown.html(shown))
+            self.prose = [text]
+        limit = LONG_LEAD if kind in ("predict", "formula") else LEAD
+        lead = excerpts.ending(text, limit, follows_a_result=text == self.commentary)
+        self.add(kind, _lead(lead) + first, *others)
 
     def read(self, blocks: list[Block]) -> None:
         rest = iter(blocks)
@@ -143,8 +153,12 @@ class _Deck:
                 self.other_block(block)
 
     def begin_section(self, heading: str) -> None:
+        """A subsection takes its section's number, by which the text refers to it."""
         self.end_section()
-        self.heading = markdown.inline_html(heading.lstrip("# "))
+        marks, _, title = heading.partition(" ")
+        if len(marks) <= 2:
+            self.number = found[0] if (found := SECTION_NUMBER.match(title)) else ""
+        self.heading = markdown.inline_html(self.number + title.removeprefix(self.number))
 
     def paragraph(self, text: str) -> None:
         if not self.slides:  # the problem, under the lesson's title
@@ -153,7 +167,7 @@ class _Deck:
         elif asked := PREDICTION.search(text):
             if before := text[: asked.start()].strip():
                 self.say(before)
-            self.add("predict", self.lead(LONG_LEAD) + _boxed(text[asked.start() :]))
+            self.add_with_lead("predict", _boxed(text[asked.start() :]))
         elif QUESTION.match(text):
             self.end_section()
             self.add("question", _boxed(text))
@@ -196,9 +210,9 @@ class _Deck:
             self.slides[-1].body += markdown.html(text)
         elif block.kind == "image":
             caption = markdown.inline_html(markdown.first_token(text).content)
-            self.add("diagram", _diagram(markdown.inline_html(text)) + _caption([caption]))
+            self.add("diagram", _picture(markdown.inline_html(text)) + _caption([caption]))
         elif block.kind == "math_block":
-            self.add("formula", self.lead(LONG_LEAD) + markdown.html(text))
+            self.add_with_lead("formula", markdown.html(text))
         elif block.kind == "table":
             head, rule, *rows = text.splitlines()
             parts = _evenly(rows, lambda row: max(1 / ROWS, len(row) / (1.5 * CHARACTERS)))
@@ -212,13 +226,12 @@ class _Deck:
             self.prose.append(text)
 
     def add_parts(self, kind: str, texts: list[str]) -> None:
-        first, *others = map(markdown.html, texts)
-        self.add(kind, self.lead() + first, *others)
+        self.add_with_lead(kind, *map(markdown.html, texts))
 
     def add_list(self, texts: list[str]) -> None:
         if YOUR_TURN.search(self.heading):
-            lead = self.lead() or _lead(IN_THE_NOTEBOOK)
-            self.add("task", *(lead + _boxed(text) for text in texts))
+            self.prose = self.prose or [IN_THE_NOTEBOOK]
+            self.add_with_lead("task", *map(_boxed, texts))
         else:
             self.add_parts("list", texts)
 
@@ -235,24 +248,28 @@ class _Deck:
 
     def definitions(self, source: str) -> None:
         """A cell that only defines functions or classes, which the text and the tasks refer to."""
-        first, *others = map(markdown.highlighted, _pages(source))
-        self.add("listing", self.lead() + first, *others)
+        self.add_with_lead("listing", *map(markdown.highlighted, _pages(source)))
 
     def outputs(self, outputs: list[NotebookNode]) -> None:
         """Plots first, since one answers the prediction; the cell's claims stand under the last."""
         pictures, lines = _pictures_and_lines(outputs)
         claims = [_verdict(line) for line in lines if CLAIM.match(line)]
-        printed = "\n".join(line for line in lines if not CLAIM.match(line)).strip("\n")
+        lines = [line for line in lines if not CLAIM.match(line)]
+        results = [line for line in lines if not LOSSES.match(line)]
+        are_only_losses = claims and not pictures and not any(results)
+        printed = "\n".join(lines if are_only_losses else results).strip("\n")
         pages = [f"<pre>{escape(page)}</pre>" for page in _pages(printed)]
-        if pictures and pages and printed.count("\n") < 2:  # a line or two fit under the plot
+        has_room = pictures and not pictures[-1].startswith(TALL_PICTURE)
+        if has_room and pages and printed.count("\n") < 2:  # a line or two fit under the plot
             pictures[-1] += pages.pop()
         if claims:
             pages = pages if pictures or pages else [""]
             (pictures or pages)[-1] += _caption(claims)
         if pages and not pictures and printed.count("\n") < LINES // 2:
-            pages[0] = self.lead() + pages[0]
-        self.add("plot", *pictures)
-        self.add("output", *pages)
+            self.add_with_lead("output", *pages)
+        else:
+            self.add("plot", *pictures)
+            self.add("output", *pages)
 
     def not_run(self) -> None:
         if self.last() == "predict":
@@ -312,15 +329,11 @@ def _verdict(line: str) -> str:
 
 
 def _picture(image: str) -> str:
-    return f'<div class="picture">{image}</div>'
-
-
-def _diagram(image: str) -> str:
     if png := EMBEDDED.search(image):
         height, width, *_ = imread(io.BytesIO(base64.b64decode(png[1]))).shape
         if width < TALL * height:
-            return f'<div class="picture tall">{image}</div>'
-    return _picture(image)
+            return f"{TALL_PICTURE}{image}</div>"
+    return f'<div class="picture">{image}</div>'
 
 
 def _caption(lines: list[str]) -> str:
@@ -328,7 +341,7 @@ def _caption(lines: list[str]) -> str:
 
 
 def _lead(text: str) -> str:
-    return f'<p class="lead">{markdown.inline_html(text)}</p>'
+    return f'<p class="lead">{markdown.inline_html(text)}</p>' if text else ""
 
 
 def _boxed(text: str) -> str:

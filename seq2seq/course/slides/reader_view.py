@@ -18,7 +18,7 @@ STATUS_PREFIXES = (  # of lines about the code, folders and downloads of whoever
     ".* encoder comes from runs/",
     ".*: the source is column '",
     "Translating with ",
-    r"Training for \d+ steps",
+    r".*: dropped [\d,]+ training pairs",
 )
 STATUS_LINE = re.compile(rf"^({'|'.join(STATUS_PREFIXES)}).*\n", re.MULTILINE)
 WIDGET = "application/vnd.jupyter.widget-view+json"  # a download's progress bar

@@ -103,7 +103,7 @@ def executions(tmp_path):
 @pytest.fixture
 def kernel(monkeypatch):
     """Stands in for the kernel, with the outputs of a real one. Lists the lessons that it ran."""
-    Image.new("RGB", (40, 30)).save(file := io.BytesIO(), "png")
+    Image.new("RGB", (60, 30)).save(file := io.BytesIO(), "png")
     plot = new_output("display_data", {"image/png": base64.b64encode(file.getvalue()).decode()})
     audit = '{"failed": [], "unused": [], "peak_bytes": 1, "claims": [{"holds": true}]}'
     printed = {

@@ -1,5 +1,6 @@
 """Kept executions, equations, and which parts of a lesson become slides."""
 
+import base64
 import io
 import re
 import subprocess
@@ -104,9 +105,38 @@ def outlined(*cells):
     return outline(new_notebook(cells=[title, *cells]), executed=True)[1:]
 
 
+def plot_output(size):
+    Image.new("RGB", size).save(file := io.BytesIO(), "png")
+    return new_output("display_data", {"image/png": base64.b64encode(file.getvalue()).decode()})
+
+
+def test_a_square_plot_gets_the_whole_height_and_its_printed_line_the_next_slide():
+    outputs = [plot_output((30, 30)), new_output("stream", text="BLEU 9")]
+    plot, printed = outlined(new_code_cell("run()", outputs=outputs))
+    assert "tall" in plot.body and "BLEU 9" in printed.body
+
+
+@pytest.mark.parametrize("more, is_shown", [("", True), ("BLEU 9\n", False)])
+def test_the_losses_are_shown_only_if_a_claim_has_nothing_else_beside_it(more, is_shown):
+    text = f"Training for 9 steps. Loss: 5.1 0.2\n{more}✓ As the text says: it falls"
+    [slide] = outlined(new_code_cell("run()", outputs=[new_output("stream", text=text)]))
+    assert ("5.1 0.2" in slide.body) == is_shown
+
+
+def test_a_subsection_has_the_number_of_its_section():
+    slides = outlined("## 4. Model\n\n### Encoder\n\n- A\n\n## Read next\n\n### Books\n\n- B")
+    assert [slide.heading for slide in slides] == ["4. Encoder", "Books"]
+
+
+@pytest.mark.parametrize("lead, count", [("We try this score.", 2), ("We try three cheats.", 1)])
+def test_a_paragraph_is_shown_if_the_next_slide_refers_to_it(lead, count):
+    slides = outlined(f"Count the words.\n\n{lead}\n\n**Predict:** which?")
+    assert len(slides) == count and "Count the words." in slides[0].notes[0]
+    assert ("Count the words." in slides[0].body) == (count == 2) and lead in slides[-1].body
+
+
 def test_an_explanation_is_a_note_of_every_slide_that_it_explains():
-    plot = new_output("display_data", {"image/png": "AAAA"})
-    outputs = [plot, new_output("stream", text="a\nb\nc\nd")]
+    outputs = [plot_output((60, 30)), new_output("stream", text="a\nb\nc\nd")]
     one, two = (new_code_cell("run()", outputs=outputs) for _ in range(2))
     slides = outlined(one, "It rose.\n\n**Predict:** again?", two, "It fell. Two reasons:\n\n- Why")
     assert "Two reasons:" in slides[-1].body and "fell" not in slides[-1].body
