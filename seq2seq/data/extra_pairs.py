@@ -29,7 +29,10 @@ def reverse_corpus(corpus: Corpus) -> Corpus:
         pair for pair in corpus.train if pair.target not in targets or pair.source in sources
     )
     if dropped := len(corpus.train) - len(kept):
-        note(f"{corpus.name}: dropped {dropped:,} training pairs whose new source is held out.")
+        note(
+            f"{corpus.name}, reversed: dropped {dropped:,} training pairs, because their "
+            "sources are also in the validation or test set."
+        )
     if corpus.train and not kept:
         raise UserError(
             f"Reversed, {corpus.name} has nothing to train on: it holds out every one of its "
