@@ -63,7 +63,8 @@ for pair in toolkit.example_pairs(corpus):
 # punctuation mark counts as a word. We write the sign `▁` at the start of each word, which will be useful when
 # we cut words into parts.
 #
-# **Predict:** we read more and more sentences. When do new words stop appearing?
+# **Predict:** sketch the number of different words against the number of sentences read. What share of
+# those words will appear only once?
 
 
 # %%
@@ -86,7 +87,7 @@ lesson.claim(
 plots.lines(range(len(corpus.train)), {"words": vocabulary_sizes}, xlabel="sentences read")
 
 # %% [markdown]
-# They never stop. Real text keeps bringing new names, numbers, combined words and spelling mistakes. So a
+# New words never stop appearing. Real text keeps bringing new names, numbers, combined words and spelling mistakes. So a
 # model with a vocabulary of words must replace every new word with one special token, `<unk>`
 # ("unknown"). See what that does to two different sentences.
 
@@ -104,7 +105,7 @@ lesson.claim(
 # "outjumps" without having seen it, because you know its parts.
 #
 # The other extreme is to make each **character** a token. Then almost nothing is unknown. But sentences
-# become about four times as long, and a model takes one step for each token. We want something in between.
+# become four or five times as long, and a model takes one step for each token. We want something in between.
 #
 # | Token | Vocabulary | Length of a sentence | A new word |
 # |:---|:---|:---|:---|
@@ -436,7 +437,8 @@ plots.bars(bleu, label="validation BLEU")
 #
 # ### Your turn
 #
-# Put your own sentences into the next cell: a name, a number, another language. Which ones need the
+# The next cell has one sentence in English, German and Russian.
+# Add your own: a name, a number, another language. Which ones need the
 # most tokens? What does that mean for people whose language was rare in the training text?
 
 # %%
@@ -452,8 +454,9 @@ for sentence in ["The old woman reads.", "Die alte Frau liest.", "Старушк
 # looked up unknown words in a dictionary. Subwords gained up to 1.1 BLEU on English→German, and 1.3 on
 # English→Russian.
 #
-# Wu et al. (2016, table 4) tried all three kinds of token in Google's system, on the WMT'14
-# English→French news test. Their *wordpieces* are very similar to BPE's subwords.
+# Wu et al. (2016, table 4) tried all three kinds of token in Google's system, on WMT'14
+# English→French. (WMT'14 is a public **test set** of news sentences, kept for final scores. Most papers in this course use it.)
+# Their *wordpieces* are very similar to BPE's subwords.
 #
 # | Token | BLEU | Seconds to translate a sentence, on a CPU |
 # |:---|---:|---:|

@@ -63,7 +63,8 @@ for french, english in [
 #
 # ![An encoder reads the source; its final state starts the decoder](encoder_decoder.png)
 #
-# The diagram translates *vin rouge* into "red wine". Its "h and c" are the two parts of an LSTM's state (section 3).
+# The diagram translates *vin rouge* into "red wine". The source is backwards on purpose (see below).
+# The "h and c" are the two parts of an LSTM's state (section 3).
 #
 # **Embeddings.** An id is only a label: token 41 is not "more" than token 17. So each id selects one row of
 # a matrix, $x_t = E[\text{id}_t]$. This row is the token's **embedding**. The rows start random, and are
@@ -160,7 +161,7 @@ plots.lines(range(21), cell_states, xlabel="step", ylabel="cell state c", xticks
 # %% [markdown]
 # After $k$ steps, $\sigma(f)^k$ is left. So each unit can choose how long it remembers. With small random
 # weights, $f \approx 0$ and the gate is 0.5, which forgets almost at once. For this reason we start the
-# forget gate's bias at 1. The gate then starts at 0.73, which keeps 20% after five steps instead of 3%. That is
+# forget gate's bias at 1. The gate then starts at 0.73, which keeps 21% after five steps instead of 3%. That is
 # enough for the gradient to find the units that should remember, and training opens their gates further.
 #
 # ### From a function to a layer

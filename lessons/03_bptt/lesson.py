@@ -43,8 +43,9 @@ lesson = start("03_bptt", DATA, edition=2)
 # ```
 #
 # We use Keras's plain RNN with 32 units, which is more than enough for one letter. Every batch is new, so the network cannot memorise the answers.
+# `lesson.remember(f, ...)` calls `f(...)` and stores the result, so the cell is slow only the first time.
 #
-# **Predict:** the long gap is ten times the short one. How much longer will it take to learn?
+# **Predict:** the long gap is ten times the short one. What accuracy will each reach in 300 training steps?
 
 
 # %%
@@ -335,8 +336,8 @@ lesson.claim(
 plots.lines(RATES, final_losses, xlabel="learning rate", ylabel="final loss", xscale="log")
 
 # %% [markdown]
-# At a small rate, clipping hardly matters. At a large rate, training without clipping fails: one long step leads to a place with a still larger
-# gradient. With clipping, no step is longer than the rate times $\theta$, so a large rate is safe, and it learns faster.
+# At a small rate, clipping hardly matters. At a large rate, training without clipping fails: one long update leads to a place with a still larger
+# gradient. With clipping, no update is longer than the rate times $\theta$, so a large rate is safe, and it learns faster.
 #
 # Now we train on all the batches, and let the model write. It draws each character at random from its own prediction, and then reads that character.
 # (Doubling the logits makes likely characters more likely still.)
@@ -488,7 +489,7 @@ lesson.claim(not gradient_with_windows(14)[:28].any(), "none before step 28", ne
 # | Google's GNMT (Wu et al. 2016) | LSTM | 5 |
 #
 # In a translator, the gap is the number of steps between reading a word and writing its translation. By reading the source backwards,
-# Sutskever et al. made that gap short for the first words. Their BLEU rose from 25.9 to 30.6 (their section 3.3).
+# Sutskever et al. made that gap short for the first words. Their BLEU rose from 26.2 to 30.6 (their table 1).
 #
 # ## 9. Questions
 #

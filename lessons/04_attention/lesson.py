@@ -76,7 +76,8 @@ class BaselineTranslator(keras.Model):
 
 
 # %% [markdown]
-# We train it on Multi30k, and read its translations. `toolkit.train` is Keras's `compile` and `fit`.
+# We train it on Multi30k, with fewer units and steps than in lesson 2, and read its translations.
+# `toolkit.train` is Keras's `compile` and `fit`.
 # `lesson.train_once` stores the weights, so the cell is slow only the first time.
 
 # %%
@@ -331,7 +332,8 @@ toolkit.plot_bleu_by_length(outputs, corpus.validation[:400])
 # The gain comes from attention. A bidirectional encoder does not help much while its work must still pass
 # through one vector. With attention, the translations follow the source much further.
 #
-# The curve with attention still falls. Long captions are also harder in other ways: they have rarer words,
+# The plot groups the sentences by length, and the curve with attention still falls.
+# Long captions are also harder in other ways: they have rarer words,
 # and more ways to be translated.
 #
 # ## 6. Where did it look?
@@ -364,7 +366,7 @@ figure
 
 # %% [markdown]
 # Read it one row at a time: "to write this word, the model used those". At "black dog", the weights jump
-# forward to *noir*, and then back to *chien*. The model has found out that French adjectives follow their
+# forward to *noir*, and then back to *chien*. The model has found out that a French colour follows its
 # noun, only by predicting the next word.
 #
 # ### How often is it right?
@@ -415,7 +417,8 @@ toolkit.plot_alignment(primer_model, subwords, primer.validation[0])
 # ### Optional: is attention an explanation?
 #
 # There are more direct ways to ask which source word caused a target word. Multiply the embedding of each
-# source word $j$ by a number $g_j$, which we call its **gate**. With all gates at 1, the model is unchanged. A gate of 0
+# source word $j$ by a number $g_j$, which we call its **gate** (it is not one of the LSTM's gates).
+# With all gates at 1, the model is unchanged. A gate of 0
 # removes its word. Let $f(g)$ be the log-probability of one word of the reference. We can measure the importance
 # of word $j$ in two ways:
 #

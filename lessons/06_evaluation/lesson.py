@@ -269,7 +269,7 @@ plots.bars(by_split, label="BLEU of the same translations")
 # %% [markdown]
 # It gives much more than that, with no change to the model. So give sacreBLEU plain text, let it do the splitting,
 # and report its **signature**, which lists these choices. ("13a" is its name for the standard split.) Two scores are
-# comparable only if the test set and the signature are both the same.
+# comparable only if the test set (the sentences that are scored) and the signature are both the same.
 #
 # ## 4. chrF: partial credit
 #
@@ -473,7 +473,8 @@ evidence.tuned_scores("convs2s", "transformer", "rnmt-plus")
 # | RNMT+ | 41.00 ± 0.05 |
 #
 # The whole table spans less than 1.8. It means something only because all its rows were scored in the same way. When you
-# see a ±, look up what was varied to get it: test sentences, seeds, or checkpoints of one run. They answer different questions.
+# see a ±, look up what was varied to get it: test sentences, seeds, or **checkpoints** (the weights, saved at different steps of one run).
+# They answer different questions.
 #
 # ## 7. Questions
 #

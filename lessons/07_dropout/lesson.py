@@ -94,15 +94,16 @@ lesson.claim(
 plots.lines(epochs, curves, xlabel="epoch", ylabel="loss per token")
 
 # %% [markdown]
-# The first two sentences below are training pairs. The last two are new to the model.
+# The first three sentences below are training pairs. The last three are validation pairs.
+# A few sentences can mislead, so trust the curves more.
 
 # %%
-toolkit.show_translations(models, tokenizer, [*few_pairs[:2], *toolkit.example_pairs(corpus)[:2]])
+toolkit.show_translations(models, tokenizer, [*few_pairs[:3], *corpus.validation[:3]])
 
 # %% [markdown]
 # After a few epochs, the validation loss starts to rise. From then on, training makes the model more certain of its 1,000 pairs, and
 # worse on all others. This is **overfitting**. The model has about ten times as many weights as there are target tokens in its data. So it can
-# recognise each sentence by some accident of its wording, and repeat the answer.
+# learn to recognise a training sentence by some accident of its wording, and repeat the answer.
 #
 # ## 2. Dropout
 #
@@ -127,7 +128,7 @@ toolkit.show_translations(models, tokenizer, [*few_pairs[:2], *toolkit.example_p
 # Because of the factor $1/(1-p)$, the mask's mean is 1. So on average, the next layer gets the same input with dropout as without.
 # When we translate, we can simply leave dropout out.
 #
-# **Exercise 1** (easy, 10 minutes). Write dropout. `tf.random.stateless_uniform(shape, seed)` draws the random numbers, and the same seed always gives
+# **Exercise 1** (easy, 10 minutes). Write this **standard** dropout. `tf.random.stateless_uniform(shape, seed)` draws the random numbers, and the same seed always gives
 # the same ones. In training, `x.shape` holds `None`, so use `ops.shape(x)`. To multiply by a boolean tensor, first convert it with
 # `ops.cast(keep, "float32")`. If you are stuck, run `lesson.hint(standard_dropout)` in a new cell.
 
@@ -299,6 +300,9 @@ plots.matrix(table, list(models), ["training", "validation", "lowest validation"
 # validation loss of the three. It also has the highest training loss: at this rate, its noise makes learning harder. The other two kinds are close,
 # and this small experiment cannot rank them.
 #
+# The last column is what you get by keeping the weights with the lowest validation loss, which is called **early stopping**.
+# It avoids much of the damage even without dropout.
+#
 # ### The rate
 #
 # We used one rate, which need not be the best for each kind. A fair comparison tries several. Here is a stored one, with lesson 2's model on 500 pairs of
@@ -322,7 +326,7 @@ plots.lines(stored["word"]["rates"], by_rate, xlabel="rate", ylabel="validation 
 # ### Your turn
 #
 # Set `RATE` to 0.1 or 0.7, predict the curves, and train again. Naive dropout differs from variational dropout in two ways: it has new masks at
-# each step, and it masks $c$. To find out which one matters, add `[standard_fn, standard_fn, None]` to `KINDS`. Before you trust a small difference, change the seed.
+# each step, and it masks $c$. To find out which one matters, add `"no mask on c": [standard_fn, standard_fn, None]` to `KINDS`. Before you trust a small difference, change the seed.
 #
 # ## 6. Optional: dropping words
 #
@@ -336,7 +340,7 @@ plots.lines(stored["word"]["rates"], by_rate, xlabel="rate", ylabel="validation 
 from exercises import word_dropout
 
 # %% [markdown]
-# We draw each kind of mask for one sentence, with a row for each feature. Dark means dropped.
+# We draw each kind of mask for one sentence, with a row for each feature. Dark cells, marked 1, are dropped.
 #
 # **Predict:** one mask has horizontal stripes, one has vertical stripes, and one has no pattern. Which is which?
 
@@ -401,7 +405,9 @@ thirds = ["least disagreement", "middle third", "most disagreement"]
 plots.bars(dict(zip(thirds, errors, strict=True)), digits=0, label="% of tokens predicted wrongly")
 
 # %% [markdown]
-# Without seeing the right answer, the model has some idea of where it will fail. This is only a rough guide. All the networks come from one set of
+# The third with the most disagreement has more errors than the third with the least. So without seeing the right answer, the model has
+# some idea of where it will fail. This is only a rough guide: the middle third can be the worst.
+# All the networks come from one set of
 # learned weights, so they can agree and all be wrong.
 #
 # ## 8. At full scale
@@ -443,7 +449,7 @@ plots.bars(dict(zip(thirds, errors, strict=True)), digits=0, label="% of tokens 
 #
 # </details>
 #
-# **3.** Your training loss is *higher* than your validation loss. Are the splits mixed up?
+# **3.** Your training loss is *higher* than your validation loss. Have you swapped the training and the validation pairs?
 #
 # <details><summary>Answer</summary>
 #
@@ -482,7 +488,7 @@ plots.bars(dict(zip(thirds, errors, strict=True)), digits=0, label="% of tokens 
 # - Semeniuta, Severyn and Barth (2016), [Recurrent Dropout without Memory Loss](https://arxiv.org/abs/1603.05118): another place for the mask.
 #
 # You now have all the parts of a recurrent translator. In [project 1](project_1_recurrent.ipynb) you write a whole
-# one from an empty file, with its training loop and its search. Lesson 8 makes the model deep.
+# one yourself, with its training loop and its search. Lesson 8 makes the model deep.
 
 # %%
 lesson.progress()

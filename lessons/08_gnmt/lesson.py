@@ -41,7 +41,7 @@ lesson = start("08_gnmt", DATA, edition=2)
 # ids. At each position, it must output the id that it has just read. One model has 2 layers. The other has 8, like
 # GNMT's encoder.
 #
-# **Predict:** which model will learn the task sooner?
+# **Predict:** guessing gives a loss of 3.9. What loss will each model reach in 120 steps?
 
 
 # %%
@@ -155,7 +155,7 @@ plots.lines(range(1, 9), gradient_norms, xlabel="layer", ylabel="gradient norm",
 
 # %% [markdown]
 # Read the plot from right to left. The plain stack loses a share of the gradient in every layer. The residual stack
-# carries it down to layer 2. It loses some only in the last step, which has no residual connection.
+# carries it down to layer 2. It loses some only in layer 2 itself, which has no residual connection.
 #
 # Now we repeat the copying task. The new model has exactly as many weights as the one that failed.
 #
@@ -329,7 +329,7 @@ plots.heatmap(toolkit.attention_map(model, tokenizer, *toolkit.example_pairs(cor
 # `starter-fr-en`, the trained French→English model that comes with the course. It learned from short everyday sentences, so
 # our captions are long for it, and have words that it does not know. We search for its most likely translations with a beam of 10, as in lesson 5.
 #
-# **Predict:** will they be longer than the references, shorter, or about as long?
+# **Predict:** for every 100 words of the references, how many words will the translations have?
 
 # %%
 starter = seq2seq.load_run("starter-fr-en")
@@ -348,8 +348,8 @@ print(f"The translations have {length_ratio(likeliest):.0%} as many words as the
 lesson.claim(length_ratio(likeliest) < 0.95, "the most likely translations are too short")
 
 # %% [markdown]
-# These are the three shortest, relative to their sources. Parts of the sentence are missing. The search has made no
-# mistake: the model really prefers them. A sentence's probability is a product, with a factor below 1 for every token.
+# These are the three shortest, relative to their sources. Parts of the sentence are missing. The search chose
+# them because no other hypothesis that it found was more likely. A sentence's probability is a product, with a factor below 1 for every token.
 # Suppose that each token has a probability of 0.6. Then 8 tokens have $0.6^8 = 0.017$, and 16 tokens have $0.0003$.
 # The short translation wins even if its end marker is 50 times less likely.
 #
@@ -504,7 +504,8 @@ plots.matrix(reached, "1234", "1234", digits=0, row_label="from layer", column_l
 #
 # ### The stored runs
 #
-# The chart shows our stored runs of a GNMT with the paper's wiring and 2.3M parameters. Each trained for four epochs on Multi30k
+# The chart shows our stored runs of a GNMT with the paper's wiring and 2.3M **parameters** (2.3 million weights).
+# Each trained for four epochs on Multi30k
 # English→German, with the best of three learning rates on the validation set. `docs/results.md` has the method.
 #
 # **Predict:** the three runs differ only in their seed. How far apart are their scores?

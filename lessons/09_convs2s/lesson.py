@@ -182,13 +182,15 @@ from exercises import glu
 # %% [markdown]
 # ## 4. Keeping the variance steady
 #
-# A **block** is dropout, a convolution, a GLU and a residual connection. If each block doubles the variance of its input, then 15 blocks
+# A **block** is dropout, a convolution, a GLU and a residual connection. We measure the size of its numbers by their
+# **variance**: their mean squared distance from their mean.
+# If each block doubles the variance of its input, then 15 blocks
 # multiply it by 32,768. The authors of ConvS2S worked out what each operation does to the variance, and made the factors cancel at the start
 # of training. You need two facts. The variances of independent terms add. And multiplying a number by $a$ multiplies its variance by $a^2$.
 #
 # | Operation | Multiplies the variance by | Because |
 # |:---|:---|:---|
-# | dropout that keeps a share $p$ | $1/p$ | a share $p$ of the inputs is multiplied by $1/p$, and $p \cdot (1/p)^2 = 1/p$ |
+# | dropout that *keeps* a share $p$ (in lesson 7, $p$ was the share dropped) | $1/p$ | a share $p$ of the inputs is multiplied by $1/p$, and $p \cdot (1/p)^2 = 1/p$ |
 # | convolution with weights of variance $s^2$ | $n s^2$ | each output is a sum of $n$ products, one for each number in its window |
 # | GLU | about $1/4$ | with small inputs, the gate is near $\sigma(0) = 1/2$ |
 # | adding the residual | $2$ | it is a sum of two terms with equal variance |
@@ -378,6 +380,7 @@ lesson.claim(bleu > 25, "it scores over 25 BLEU")
 # ### Where does each hop look?
 #
 # The French is, word for word, "A dog black runs on the beach." In the picture, "layer 0" is the first hop.
+# Ignore "head 0" until lesson 10.
 #
 # **Predict:** the three hops have the same form and the same keys. Will they learn the same alignment?
 

@@ -99,7 +99,8 @@ from exercises import scaled_dot_product_attention
 # `lesson.use` returns your function if it passes its check, and otherwise our solution. We try it on random
 # queries and keys, as in an untrained model. To cancel your scaling, we multiply the queries by $\sqrt{d_k}$ first.
 #
-# **Predict:** with 10 keys, equal weights would be 0.1. How large is the largest weight, as $d_k$ grows?
+# **Predict:** with 10 keys, equal weights would be 0.1. How large is the largest weight at $d_k = 4$ and at 256, with
+# and without the scaling?
 
 # %%
 attention_fn = lesson.use(scaled_dot_product_attention)
@@ -206,7 +207,7 @@ lesson.claim(difference.max() < 1e-4, "they agree up to rounding", needs_corpus=
 #
 # - The **feed-forward network** $\operatorname{relu}(x W_1 + b_1)\,W_2 + b_2$ works on each position
 #   separately. Here $\operatorname{relu}(z) = \max(z, 0)$. Its hidden layer has $d_\text{ff}$ units, usually 2 to 4 times $d_\text{model}$.
-# - **Layer normalisation** rescales each position's vector to mean 0 and standard deviation 1. For example,
+# - **Layer normalisation** (a *norm* for short) rescales each position's vector to mean 0 and standard deviation 1. For example,
 #   $[1, 3, 5, 7]$ has mean 4 and standard deviation 2.24, and becomes $[-1.34, -0.45, 0.45, 1.34]$. Each feature
 #   is then multiplied by a learned number, and a learned bias is added.
 #
@@ -442,9 +443,9 @@ lesson.claim(
 # that. The model still does surprisingly well, because a caption's words often have only one sensible order. It
 # fails when the order carries meaning: who does what, and which colour belongs to which thing.
 #
-# You may also notice that lesson 4's model scored higher after the same number of steps. An LSTM has word order built
-# in, while a Transformer must learn from the data how to use its positions. So it starts more slowly. Its advantages
-# are that it trains in parallel, and keeps improving with size and data (section 9).
+# You may also notice that lesson 4's model scored higher after the same number of steps. One likely reason is that an LSTM has
+# word order built in, while a Transformer must learn how to use its positions. But we have hardly tuned this model, so do not
+# rank them by one short run. The Transformer's advantages are that it trains in parallel, and keeps improving with size and data (section 9).
 #
 # ### What does each head look at?
 #
@@ -537,7 +538,7 @@ evidence.tuned_scores("gnmt", "convs2s", "transformer")
 # One likely reason is that a convolution reads a word's neighbours from the start, while self-attention must first learn
 # which words are neighbours.
 #
-# These scores are higher than those on WMT'14 because captions are much easier than news. Never compare BLEU across test sets.
+# These scores are higher than those on WMT'14 English→German, because captions are much easier than news. Never compare BLEU across test sets.
 #
 # ## 10. Questions
 #

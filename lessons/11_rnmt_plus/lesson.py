@@ -58,7 +58,8 @@ lesson = start("11_rnmt_plus", DATA, edition=2)
 # teacher. Our students could learn a great deal. But our teachers are simple: they take small steps along a gradient, from a
 # random start. So a poor score may be the teacher's fault. Lessons 11 to 15 are mostly about better teaching.
 #
-# Here is one example. An LSTM's four gates come from one sum, $z = x_t W + h_{t-1} U$. We draw random values of $z$, and
+# Here is one example. An LSTM's four gates (we count the candidate as one) come from one sum,
+# $z = x_t W + h_{t-1} U$. We draw random values of $z$, and
 # multiply them by 0.1 or by 10. The same happens if $W$ and $U$ start too small, or grow during training.
 #
 # **Predict:** a gate is $\operatorname{sigmoid}(z)$. Sketch the histogram of the gates in each case.
@@ -149,7 +150,7 @@ plot_gates(lambda z: normalise_fn(z, ops.ones(4 * 64), ops.zeros(4 * 64)))
 # c_t = \operatorname{clip}\big(f \odot c_{t-1} + i \odot g,\ -10,\ 10\big) \qquad h_t = o \odot c_t
 # $$
 #
-# As before, $i$, $f$ and $o$ are the sigmoids of their parts of $\hat z$, and $g$ is the $\tanh$ of its part. With
+# Here $i$, $f$ and $o$ are already the sigmoids of their parts of $\hat z$, and $g$ is the $\tanh$ of its part. With
 # $c_{t-1} = 9.8$, $f = i = 1$ and $g = 0.8$, the sum is 10.6, so $c_t = 10$. With $o = 0.5$, the output is $h_t = 5$.
 #
 # **Exercise 2** (easy, 5 minutes). Finish the step. You need `ops.split` and `ops.clip`.
@@ -158,7 +159,8 @@ plot_gates(lambda z: normalise_fn(z, ops.ones(4 * 64), ops.zeros(4 * 64)))
 from exercises import rnmt_lstm_step
 
 # %% [markdown]
-# As in lesson 2, your functions compute, and a small cell holds the weights. `layers.RNN` runs a cell over a sequence.
+# As in lesson 2, your functions compute, and a small cell holds the weights. It makes them in `build`, which Keras calls
+# once it knows the input's shape. `layers.RNN` runs a cell over a sequence.
 # `BothWays` runs one in each direction. (`layers.Bidirectional` does the same, but it must be able to copy the cell from
 # its saved settings.)
 
@@ -344,7 +346,8 @@ from exercises import RNMTPlusTranslator
 # Our model has two layers on each side. It sees each pair less than once, so we leave out dropout. The loss that it prints
 # is your smoothed loss, so it is higher than in earlier lessons.
 #
-# **Predict:** in lesson 4, the LSTM without attention scored about 10 BLEU after 800 steps. What will this model score after 500?
+# **Predict:** after 800 steps, lesson 4's models scored about 10 BLEU without attention, and 34 with it. What will this model
+# score after only 500? (Section 7 compares models with equal training.)
 
 # %%
 weigh_fn, heads_class = lesson.use(multi_head_additive_weights), lesson.use(AdditiveAttentionHeads)
@@ -451,8 +454,8 @@ seq2seq.explore(rnmt_plus, tokenizer, "Une femme joue avec son chien noir.")
 # | synchronous training (lesson 15) | 39.68 | unstable |
 #
 # The two architectures differ by 0.27 BLEU. Removing any one technique costs about that much, or more. So the teacher
-# mattered at least as much as the student. The full recipe also has dropout, weight decay, a learning rate schedule, and a guard
-# against abnormal gradients (lesson 14).
+# mattered at least as much as the student. The full recipe also has dropout, **weight decay** (which shrinks every weight a little at
+# each step), a learning rate schedule, and a guard against abnormal gradients (lesson 14).
 #
 # Each score is the mean of 21 consecutive evaluations of *one* run. For RNMT+, their standard deviation is 0.05. That does not
 # tell us what another seed would score, so do not trust the smallest differences.
@@ -470,7 +473,7 @@ evidence.tuned_rates(*variants)
 
 # %% [markdown]
 # In these runs, it does not. At a rate of 0.003, both models lose about half a point. At 0.012, RNMT+ loses six points. The
-# Transformer diverges at 0.006, which is its best rate with layer normalisation. So the result of an ablation depends on the other
+# Transformer **diverges** (its training fails completely) at 0.006, which is its best rate with layer normalisation. So the result of an ablation depends on the other
 # settings. Here are the test scores, with each variant at its own best rate:
 
 # %%
@@ -479,7 +482,7 @@ evidence.tuned_scores(*variants)
 # %% [markdown]
 # With layer normalisation, RNMT+ is 2.0 points higher, and the Transformer 1.1. Could that be chance? Each model without it was
 # trained only **once**, so we must assume that its seeds vary as much as the others'. A t-test then gives $p = 0.018$ for RNMT+,
-# and $p = 0.11$ for the Transformer. ($p$ is the probability of so large a difference, if the technique made none.)
+# and $p = 0.11$ for the Transformer. ($p$ is the probability of a difference at least this large, if the technique made none.)
 #
 # The first is below the usual limit of 0.05. But we made ten such comparisons with these runs, and each was another chance to get
 # a small $p$ by luck. The **Bonferroni correction** therefore divides the limit by ten, to 0.005. Neither result passes. So our

@@ -13,8 +13,8 @@
 # - a Python file of your own that `seq2seq check` and `seq2seq train` accept.
 #
 # **Before you start.** You need the ideas of lessons 1 to 7, and none of the code you wrote there. Allow
-# a week or two. There are ten milestones, each marked by itself: a check hands your code whatever other
-# parts it needs, so you can take them in any order. The text states everything that a check tests.
+# a week or two. There are ten milestones, each marked separately. A check gives your code the other
+# parts that it needs, so you can take them in any order. The text states everything that a check tests.
 #
 # **Run time.** About 1.5 minutes of processor time. The first run downloads the corpus (1 MB). The optional section 6
 # is off until you set `LONG_RUN = True`, and takes about 11 minutes more.
@@ -99,11 +99,11 @@ from exercises import TiedEmbedding
 # %% [markdown]
 # ### Milestone 2: variational dropout
 #
-# In training, drop each feature of each sentence with probability `rate`, **at all of that sentence's steps
-# alike**, and divide what is left by `1 - rate` (lesson 7). Every call draws anew. Outside training,
+# In training, drop each feature of each sentence with probability `rate`, **with the same mask at all of that
+# sentence's steps**, and divide what is left by `1 - rate` (lesson 7). Every call draws a new mask. Outside training,
 # return `x` as it is.
 #
-# Mind where the chance comes from. NumPy would draw once, during tracing, and the graph would keep that
+# Be careful where the random numbers come from. NumPy would draw once, during tracing, and the graph would keep that
 # mask for ever. So would `keras.random.uniform(shape, seed=7)`. Give it a `keras.random.SeedGenerator()`,
 # made in `__init__`, as its `seed`, or use `tf.random.uniform(shape)`.
 
@@ -124,7 +124,8 @@ from exercises import SentenceDropout
 # m_j = [\overrightarrow{h}_j; \overleftarrow{h}_j]
 # $$
 #
-# - **Padding** is on the right, and must change nothing at the real positions. The backward cell has to
+# - **Padding** is on the right, and must change nothing at the real positions. The argument `real` is the
+#   padding mask, which the lessons call `source_mask`. The backward cell has to
 #   reach the last real token with its state still zero.
 # - **Dropout** acts in two places: on $x$, once, before either cell reads it; and as the mask $k$ on the $h$
 #   that *enters* a cell. It touches neither $c$ nor the $h$ that goes into the memory.
@@ -132,7 +133,7 @@ from exercises import SentenceDropout
 #   shape `[batch, 1, width]` and take the time axis off the result. Outside training that gives ones.
 #
 # You wrote an LSTM step in lesson 2, so here you may take Keras's: `_, (h, c) = cell(x_t, [h, c])`, all
-# `[batch, width]`. Leave its options, its own dropout among them, at their defaults.
+# `[batch, width]`. Leave all its options at their defaults, including its own dropout.
 #
 # For a loop that can be traced there is `tf.scan`. It walks along the **first** axis of its inputs, carries
 # a state from each step to the next, and returns the states of all steps, stacked. State and inputs may be
@@ -164,9 +165,9 @@ from exercises import SourceEncoder
 # $$
 #
 # $W$, $U$ and $v$ come from `add_weight`, and start at random (`"glorot_uniform"` is good). There are no
-# biases. Padding gets a weight of 0 and the real positions' weights sum to 1, even when scores run into
+# biases. Padding gets a weight of 0 and the real positions' weights sum to 1, even when scores are in
 # the thousands and padding has the highest. The keys do not depend on the query, so the decoder asks for
-# them once, and `call` uses those it is handed.
+# them once, and `call` uses the keys that it is given.
 
 # %%
 from exercises import SourceAttention
@@ -180,7 +181,7 @@ from exercises import SourceAttention
 #
 # $$h_0 = \operatorname{bridge}(m_{\text{first}}) \qquad c_0 = 0 \qquad \tilde{s}_0 = 0$$
 #
-# Then, for each embedded token $y_t$, it steps, looks, and combines:
+# Then, for each embedded token $y_t$, it runs its cell, attends, and combines the two results:
 #
 # $$
 # h_t, c_t = \operatorname{cell}([y_t; \tilde{s}_{t-1}],\ k \odot h_{t-1},\ c_{t-1}) \qquad
@@ -199,11 +200,11 @@ from exercises import SourceAttention
 # the $h_t$ that is combined, and the $\tilde{s}$ that is fed to the next step get none.
 #
 # `tf.scan` stacks only what it carries. To get the attention weights out of it, carry them too, although no
-# step reads them; zeros of the shape of `real` will do for a first value.
+# step reads them; zeros of the shape of `real` are a good first value.
 #
 # Training calls the decoder once, with the whole target. A search calls it with one token at a time, and
-# both must give the same. So the **state** holds all that the next call needs, what it needs of the source
-# included; keep nothing about a sentence in `self`. Its form is up to you, with two rules. `call` returns the
+# both must give the same. So the **state** holds everything that the next call needs, including what it needs
+# from the source. Keep nothing about a sentence in `self`. Its form is up to you, with two rules. `call` returns the
 # same structure that `start` does. And every tensor in it has the batch as its first axis, so that a beam search can
 # copy and reorder its rows without knowing what they mean.
 
@@ -216,8 +217,8 @@ from exercises import TargetDecoder
 # Join the parts as in the first diagram. A source position is real where its id is not `PAD`. The model
 # shifts nothing and adds no marker: it reads `decoder_input` as it comes, and its logits at position $t$
 # are for the token that follows. It has no weights beyond those of its parts, which you may name as you
-# like. In training, both encoder
-# and decoder must know it; `step` and `attention_weights` are never in training.
+# like. Pass `training` on to both the encoder
+# and the decoder. `step` and `attention_weights` always run without dropout.
 #
 # These four methods are all that a training loop, a search or a heatmap needs to know of a model.
 
@@ -228,7 +229,7 @@ from exercises import RecurrentTranslator
 # ### Does it hold together?
 #
 # `lesson.use` gives your class if it passes and otherwise ours, and says which. Many faults let a model
-# train and still translate badly, so before we spend time on training, we ask what must hold of *any*
+# train and still translate badly, so before we spend time on training, we test what must be true of *any*
 # translator: that no position sees the future, that padding changes nothing, and so on.
 
 # %%
@@ -276,10 +277,10 @@ lesson.claim(
 # | `decoder_input` | `BOS 7 8 9` |
 # | `labels` | `7 8 9 EOS` |
 #
-# Padding costs as much time as words do. So put pairs of like length together (by source or by target, as
+# Padding costs as much time as words do. So put pairs of similar length together (by source or by target, as
 # you like), and make each array only as wide as its longest row; the check wants less than a fifth of all
 # ids to be padding. Yet training needs variety. The batches must come in a random order, and a second call
-# with the same generator, which has moved on, must group pairs of equal length differently. Two new
+# with the same generator (whose state has changed) must group pairs of equal length differently. Two new
 # generators with the same seed give the same epoch. You may use `keras.utils.pad_sequences`, which pads on
 # the left unless you say `padding="post"`.
 
@@ -290,16 +291,16 @@ from exercises import epoch_batches
 # ### Milestone 8: the loop
 #
 # For each batch: run the model in training mode, compute the loss, take its gradient with respect to
-# `model.trainable_weights`, clip by the **global** norm (lesson 3), and let the optimizer apply it. The loss
+# `model.trainable_weights`, clip by the **global** norm (lesson 3), and let the optimiser apply it. The loss
 # is the mean over all the batch's real labels, those that are not `PAD`:
 #
 # $$L = -\frac{1}{\text{number of real labels}} \sum_{\text{real } (b,\,t)} \log \operatorname{softmax}(\text{logits}_{b,t})_{\text{label}_{b,t}}$$
 #
 # You may use `tf.GradientTape`, `tf.clip_by_global_norm` and `optimizer.apply(gradients, weights)`, which makes
-# the optimizer's own variables on its first call. `ops.sparse_categorical_crossentropy` takes probabilities
+# the optimiser's own variables on its first call. `ops.sparse_categorical_crossentropy` takes probabilities
 # unless you say `from_logits=True`.
 #
-# Run eagerly, a recurrent model takes many times longer, so the step must be a `tf.function`. By default
+# Without a graph, a recurrent model takes many times longer, so the step must be a `tf.function`. By default
 # that traces again for each new shape, and nearly every batch has one. An `input_signature` of three
 # `tf.TensorSpec([None, None], tf.int32)` makes one graph serve them all. The check counts how often your
 # Python code calls the model. With `autograph=False`, TensorFlow does not try to rewrite that code first.
@@ -530,7 +531,7 @@ if LONG_RUN:
 #
 # ## 8. Questions
 #
-# **1.** The encoder must step round padding, yet the decoder is never told which of its inputs are padding.
+# **1.** The encoder must skip the padding, yet the decoder is never told which of its inputs are padding.
 # Why is that safe?
 #
 # <details><summary>Answer</summary>
@@ -564,7 +565,7 @@ if LONG_RUN:
 # ## Compare, and read next
 #
 # Now that yours works, open `luong.py`, `bahdanau.py`, `training_loop.py` and `beam_search.py` in the folder
-# `papers/` beside this notebook. Where did they choose otherwise, and which choice do you prefer?
+# `papers/` beside this notebook. Where do they differ from yours, and which choice do you prefer?
 #
 # - Luong, Pham and Manning (2015), [Effective Approaches to Attention-based Neural Machine Translation](https://arxiv.org/abs/1508.04025): section 3.
 # - Gal and Ghahramani (2016), [A Theoretically Grounded Application of Dropout in Recurrent Neural Networks](https://arxiv.org/abs/1512.05287).
