@@ -36,7 +36,7 @@ def decoder_step():
         ("y", "$y_t$", "text"),
         ("join", r"$[y_t; \tilde{s}_{t-1}]$", "layer"),
         ("cell", "cell", "decoder"),
-        ("attention", "attention, asked with $h_t$", "attention"),
+        ("attention", "attention, with query $h_t$", "attention"),
         ("combine", "combine $[$context$_t; h_t]$", "layer"),
         ("output", r"$\tilde{s}_t$", "layer"),
     )
@@ -53,8 +53,8 @@ def decoder_step():
 
 def beam_rows():
     diagram = Diagram()
-    before = ["la  −0.4", "le  −1.3", "oui </s>  −0.6", "si  −1.0"]
-    after = ["la maison  −0.7", "la ville  −1.9", "oui </s>  −0.6", "si </s>  −1.2"]
+    before = ["the  −0.4", "a  −1.3", "yes </s>  −0.6", "sure  −1.0"]
+    after = ["the house  −0.7", "the town  −1.9", "yes </s>  −0.6", "sure </s>  −1.2"]
     for row, parent in enumerate([0, 0, 2, 3]):
         role = "decoder" if row < 2 else "encoder"
         diagram.box(f"old{row}", row, 0, f"row {row}\n{before[row]}", role)
