@@ -33,6 +33,7 @@ LONG_LESSONS = {  # seconds
     # These train several models, or a deep one, or run a published one.
     **dict.fromkeys(["04", "08", "10", "11", "12", "13", "14", "15", "16", "18", "22"], 480),
     "19": 900,
+    "20": 480,  # it trains one model to over 30 BLEU
 }
 
 STOPPED = "it stopped"  # the first words of the problem, if a notebook did not reach its end
