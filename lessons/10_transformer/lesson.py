@@ -598,7 +598,8 @@ evidence.tuned_scores("gnmt", "convs2s", "transformer")
 # - The whole model in one file of plain Keras: [papers/transformer.py](papers/transformer.py). If you plan to do project 2, read it afterwards.
 #
 # The Transformer brought a new architecture, but also layer normalisation, several heads and a new way of training.
-# Which of these made it better? Lesson 11 finds out.
+# Which of these made it better? Lesson 11 finds out. But first, in lesson 20, you build this model again from a library's
+# blocks, and write everything that our toolkit did for you.
 
 # %%
 lesson.progress()

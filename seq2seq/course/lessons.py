@@ -133,7 +133,7 @@ def find_lessons(folder: str | Path | None = None) -> list[Lesson]:
     ]
     if folder and not found:
         raise UserError(
-            f"{folder} holds no lesson. A lesson is a folder named like 20_my_topic "
+            f"{folder} holds no lesson. A lesson is a folder named like 90_my_topic "
             "with an exercises.py in it."
         )
     return found

@@ -21,7 +21,7 @@ def guide():
 
 @pytest.fixture(scope="session")
 def private(tmp_path_factory, guide):
-    """The guide's worked example, saved where it says."""
+    """The guide's worked example, under its name in 0.1.0. The course now has a lesson 20 too."""
     folder = tmp_path_factory.mktemp("instructor") / "private"
     (folder / "20_local_attention").mkdir(parents=True)
     (source,) = guide("python")

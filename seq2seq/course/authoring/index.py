@@ -22,7 +22,7 @@ You start with a pair of LSTMs that can barely translate a short sentence, go on
 its hybrids and the methods that make deep models trainable, and end with sampling, fine-tuning, and
 two published models that run in your code. At each step you write the part that matters, and then
 watch it translate. In three projects you write a whole translator, from an empty cell to real text.
-Follow the order of the list: lesson 22 comes before lesson 19, and there is no lesson 20 or 21.
+Follow the order of the list, not the numbers: lessons from 20 on come between the others.
 
 You need Python, matrices, and to know what a gradient is. A lesson takes an hour or two to study
 and a few minutes to run on a laptop. A lesson that downloads something does so once, and says how

@@ -28,7 +28,10 @@ from seq2seq.course.authoring.notebooks import build_notebook
 from seq2seq.course.lessons import Lesson
 from seq2seq.course.session.workbook import REDUCED, Workbook
 
-LARGE_LESSONS = {"19": 4.5e9}  # bytes; it holds a large model
+LARGE_LESSONS = {  # bytes
+    "19": 4.5e9,  # it holds a large model
+    "20": 4e9,  # it needs about 2.7 GB, too close to the usual limit
+}
 LONG_LESSONS = {  # seconds
     # These train several models, or a deep one, or run a published one.
     **dict.fromkeys(["04", "08", "10", "11", "12", "13", "14", "15", "16", "18", "22"], 480),

@@ -160,6 +160,17 @@ def test_a_class_is_graded_on_what_most_of_it_handed_in(choose):
     assert "looks like lesson 20_local_attention" in chosen["c.py"][1]
 
 
+@pytest.mark.parametrize("chosen", [None, 20, "20_mine"])
+def test_a_private_lesson_may_share_its_number_and_ids_with_the_course(tmp_path, chosen):
+    for name, id in {"20_mine": "make_example", "22_other": "position_bias"}.items():
+        (tmp_path / "lessons" / name).mkdir(parents=True)
+        (tmp_path / "lessons" / name / "exercises.py").write_text(f"@exercise()\ndef {id}(): ...")
+    files = zipped(tmp_path / "a.zip", {"a.py": "def make_example(): return 1"})
+    assignment = load_assignment(lessons=tmp_path / "lessons", lesson=chosen)
+    choice = choose_lessons(find_submissions(files, tmp_path / "scratch"), assignment)
+    assert [entry.lesson.name for entry in choice.entries] == ["20_mine"]
+
+
 def test_nobody_is_lost_for_a_namesake_or_an_unrenamed_file(choose):
     files = {"doe_1_5_a.py": LESSON_04, "doe_2_6_a.pdf": "", "04_attention.py": LESSON_04}
     chosen, own = choose(files)
