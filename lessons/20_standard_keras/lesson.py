@@ -353,7 +353,7 @@ lesson.claim(after[1] < 0.8 * before[1], "the second falls by over a fifth")
 from exercises import generate_ids
 
 # %% [markdown]
-# This function joins your parts, from text to text. `decode` leaves out the markers and the padding.
+# This function joins your parts, from text to text. A translation may be 5 tokens longer than the longest source in its batch. `tokenizer.decode` leaves out the markers and the padding.
 
 # %%
 generate_fn = lesson.use(generate_ids)
@@ -403,7 +403,7 @@ from exercises import BleuCallback
 from exercises import training_callbacks
 
 # %% [markdown]
-# The next cell starts a new run: a new model, and a new folder for its files. We set no dropout, because the model sees each pair only about three times.
+# The next cell starts a new run: a new model, and a new folder for its files. We set no dropout, because the model sees each pair only two or three times.
 
 # %%
 bleu_class, callbacks_fn = lesson.use(BleuCallback), lesson.use(training_callbacks)
@@ -428,13 +428,14 @@ run_folder.mkdir(parents=True, exist_ok=True)
 
 # %%
 watched_french, watched_english = map(list, zip(*corpus.validation[2:1000:20], strict=True))
+bleu_callback = bleu_class(translate, watched_french, watched_english)
 translator.fit(
     train_batches.repeat(),
     epochs=EPOCHS,
     steps_per_epoch=STEPS_PER_EPOCH,
     validation_data=validation_batches,
     validation_steps=len(list(validation_batches)),
-    callbacks=callbacks_fn(bleu_class(translate, watched_french, watched_english), run_folder, 3),
+    callbacks=callbacks_fn(bleu_callback, run_folder, patience=3),
     shuffle=False,  # the dataset does that
     verbose=2,  # one line for each epoch
 )
@@ -567,9 +568,11 @@ def losses_on(devices):
     )
 
 
-on_all = on_one = losses_on(DEVICES)
+on_all = losses_on(DEVICES)
 if not lesson.reduced:
     on_one = losses_on(DEVICES[:1])
+else:
+    on_one = on_all
 figure, axes = plt.subplots(figsize=(5, 3), layout="constrained")
 axes.plot(range(1, FEW_STEPS + 1), on_one, "-", label=DEVICES[0])
 axes.plot(range(1, FEW_STEPS + 1), on_all, "o", label=" and ".join(DEVICES))

@@ -63,7 +63,6 @@ def test_both_tokenisers_and_the_checks_imitation_give_sentencepieces_ids(proto)
         assert [ids.tolist() for ids in dataset.as_numpy_iterator()] == expected
 
 
-@pytest.mark.full
 def test_fit_reports_each_bucketed_batchs_loss_per_real_token():
     rng = np.random.default_rng(0)
     french, english = (
@@ -104,7 +103,6 @@ def test_a_wide_beam_finds_the_likeliest_translation_of_all():
     assert [row[row != 0].tolist() for row in found.numpy()] == best
 
 
-@pytest.mark.full
 def test_a_saved_model_keeps_its_own_settings_and_weights(proto, tmp_path):
     model = OURS.HubTranslator(31, d_model=12, d_ff=7, num_heads=2, depth=1, dropout=0.1)
     inputs = tf.constant([[5, 6, 3, 0]]), tf.constant([[2, 9]])
