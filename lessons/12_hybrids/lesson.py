@@ -138,7 +138,7 @@ plots.bars(bleu, label="validation BLEU, on short captions")
 # We now have two trained encoders and two trained decoders. All the memories have the same shape. So let us swap the encoders,
 # without any more training. The LSTM encoder then feeds the LSTM decoder, and the two Transformer halves meet too.
 #
-# **Predict:** each new pair is of one kind. Will it be better than the hybrids, a little worse, or useless?
+# **Predict:** how will the swap fail? With an error message, with random words, or with English that says something else?
 
 # %%
 examples = toolkit.example_pairs(corpus)[:1] + validation[100:300:100]
@@ -228,7 +228,7 @@ plots.matrix(table, ["LSTM decoder", "Transformer decoder"], cases, title="Next-
 
 # %% [markdown]
 # Without a source, a decoder still predicts some tokens from the English alone. The other encoder's memory is of no more use to it
-# than that. But one matrix brings back a good part of the loss. So the two encoders share information, in different coordinates.
+# than that. But one matrix brings back a good part of the lost accuracy. So the two encoders share information, in different coordinates.
 #
 # A gap remains. Perhaps the conversion needs more than a matrix. Or perhaps each encoder knows something that the other does not. Then a
 # model could gain from having both.
@@ -383,7 +383,7 @@ evidence.tuned_scores("rnmt-transformer", "rnmt-plus", "transformer", "transform
 # by position, as our columns did. So Calixto et al. (2017) give the decoder a second attention for them.
 #
 # Does a model really use the picture? Test it as in section 3: change one memory, and see what happens. Elliott (2018) gave three published
-# systems the *wrong* photograph, and only one was sensitive to it. These captions are so simple that the text is usually enough. When Caglayan et
+# systems the *wrong* photograph, and found that not all of them were sensitive to it. These captions are so simple that the text is usually enough. When Caglayan et
 # al. (2019) hid some of the source words, the picture did help.
 #
 # ## 6. Optional: the language model inside a larger translator
@@ -468,7 +468,7 @@ plots.matrix(tea, ["with the source", "without"], tokens, digits=2, limits=(0, 1
 # </details>
 #
 # **5.** Your cascade stops the gradient at the features. Suppose that the lower encoder's weights were still given to an optimiser with
-# weight decay. Would they stay as they are?
+# weight decay, which makes every weight a little smaller at each step. Would they stay as they are?
 #
 # <details><summary>Answer</summary>
 #

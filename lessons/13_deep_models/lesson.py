@@ -132,7 +132,7 @@ toolkit.plot_losses(losses, STEPS)
 # - **Expressivity**: which functions the network computes for *some* values of its weights.
 # - **Trainability**: which of those functions gradient descent reaches from a random start, in the time that we have.
 #
-# Depth raises the first, and can destroy the second. In the words of lesson 11, the student is sharp, but the teacher is dull.
+# Depth raises the first, and can destroy the second. In lesson 11's terms, the model is a clever student, and training is a poor teacher.
 #
 # ## 3. Two measurements
 #
@@ -319,7 +319,7 @@ toolkit.plot_by_layer(compared, logarithmic=["grad-norm ratio"])
 
 # %% [markdown]
 # They cannot. Both methods follow one rule: **give every layer a short path to the loss.** Pre-norm needs no extra weights, and most Transformers
-# use it today. Xiong et al. (2020) found that it trains even without the warm-up that post-norm needs.
+# use it today. Xiong et al. (2020) found that it trains even without the warm-up (a low learning rate at the start) that post-norm needs.
 #
 # An open path does not yet make a good model. The switched model has not been trained in its new order, and the right panel shows that positions can
 # still be much alike. So watch both measurements.

@@ -329,7 +329,8 @@ plots.bars(by_schedule, digits=2, label="final validation loss", ax=axes[1])
 # - RNMT+'s **gradient-norm tracker** learns which norms are usual. It skips a step whose norm is more than four standard deviations above the recent mean.
 #
 # The tracker works on the logarithm of the norm. Its state is three moving averages: $M$ of that logarithm, $Q$ of its square, and $W$ of the
-# constant 1. All start at zero, and $W$ rises towards 1. Dividing by $W$ is the same bias correction as Adam's. At each step:
+# constant 1. All start at zero, and $W$ rises towards 1. Dividing by $W$ is the same bias correction as Adam's. Here *decay* is the averages' $\beta$,
+# and not the schedule's decay. At each step:
 #
 # 1. **Measure.** Let $x = \ln(1 + \text{norm})$.
 # 2. **Find what is usual.** Let $W' = \max(W, 10^{-6})$. The mean is $\mu = M / W'$, and the standard deviation is
@@ -384,7 +385,7 @@ plots.diagnostics({name: guarded[name][1][-30:] for name in guards}, ["grad_norm
 # Without a guard, the loss stays high after the bad batches have passed, because Adam's momentum keeps following them. Clipping removes part of the harm, but we
 # had to choose its limit. The tracker found its own limit, and the optimiser never saw those gradients. You can use both together.
 #
-# Our tracker has a short memory, to suit a short run. The usual decay is 0.995, with which $W$ passes 0.75 only after 277 steps.
+# Our tracker has a short memory, to suit a short run. The usual decay of its averages is 0.995, with which $W$ passes 0.75 only after 277 steps.
 #
 # ## 6. The end of a run: decay, or average
 #

@@ -193,9 +193,10 @@ figure
 # $$
 #
 # They agree if $\eta' = 4\eta$. This is the **linear scaling rule** (Goyal et al. 2017): if you multiply the batch by $k$, multiply the rate by $k$.
-# We test it with your accumulation. All three runs see the same sentences in the same order, in micro-batches of 8.
+# We test it with your accumulation. Three runs see the same sentences in the same order. One has batches of 8. The other two have batches of 32,
+# at the same rate and at four times the rate.
 #
-# **Predict:** which two curves will lie together?
+# **Predict:** at the same rate, do the larger batch's better gradients make up for its fewer steps?
 
 # %%
 small_batches = toolkit.training_batches(tokenizer, corpus.train[:1600], batch_size=8)

@@ -166,9 +166,9 @@ plots.matrix(table, ["<2en>", "<2de>"], ["English", "German"], title="Validation
 #
 # 1. **What stays equal?** Equal steps, equal time and equal size are different budgets, and can give different winners. We use the same model, tokenizer and number of steps.
 # 2. **What do we measure?** The validation loss on German→English. (A loss per token is comparable only if the tokenizer is the same. Otherwise use BLEU or chrF.)
-# 3. **How much is chance?** Two runs that differ only in their seed get different scores. So we train each variant $n$ times.
+# 3. **How much is chance?** Two runs that differ only in their seed get different scores. So we train each version $n$ times.
 #
-# Let the baseline's scores have the mean $\bar{a}$, and the variant's $\bar{b}$. Their variances are $s_a^2$ and $s_b^2$, where $s^2 = \frac{1}{n-1}\sum_i (x_i - \bar{x})^2$. The gap and its 95% **confidence interval** are
+# The **baseline** is the version without the change, and a **variant** is one with it. Let the baseline's scores have the mean $\bar{a}$, and the variant's $\bar{b}$. Their variances are $s_a^2$ and $s_b^2$, where $s^2 = \frac{1}{n-1}\sum_i (x_i - \bar{x})^2$. The gap and its 95% **confidence interval** are
 #
 # $$
 # \bar{b} - \bar{a} \ \pm\ t \, \sqrt{\frac{s_a^2}{n} + \frac{s_b^2}{n}}.
@@ -176,7 +176,7 @@ plots.matrix(table, ["<2en>", "<2de>"], ["English", "German"], title="Validation
 #
 # The square root is the gap's **standard error**. With many seeds, $t$ is 1.96. With few, the variances are uncertain too, and $t$ is larger (Student's $t$, with $2n - 2$ degrees of freedom):
 #
-# | Seeds for each variant | 2 | 3 | 4 | 5 | 10 |
+# | Seeds for each version | 2 | 3 | 4 | 5 | 10 |
 # |:---|---:|---:|---:|---:|---:|
 # | $t$ | 4.30 | 2.78 | 2.45 | 2.31 | 2.10 |
 #
@@ -195,7 +195,7 @@ from exercises import ablation_gap
 from exercises import run_ablation
 
 # %% [markdown]
-# Our variants are two training sets. The second has each German pair twice, and 1,300 French pairs of other captions.
+# Our two versions are two training sets. The second has each German pair twice, and 1,300 French pairs of other captions.
 #
 # **Predict:** the second model spends over half of its steps on the wrong source language. Will its loss on German→English be higher or lower?
 
@@ -225,7 +225,7 @@ lesson.claim(results["with French"][2] == "lower", "French pairs lower the loss,
 # The French pairs help. A likely reason is that both directions share the decoder, which now sees five times as many English sentences.
 #
 # Now say no more than you have shown. We have *not* shown that "French helps German". We have shown this: "After 120 steps with 300 German pairs, one small Transformer had a lower validation loss when we
-# added French pairs." An interval protects you from chance. It does not protect you from too short a budget, or from settings that suit only one variant. Here, dropout might have helped the baseline.
+# added French pairs." An interval protects you from chance. It does not protect you from too short a budget, or from settings that suit only one version. Here, dropout might have helped the baseline.
 #
 # ## 5. Read the errors
 #
@@ -271,7 +271,7 @@ plots.bars({kind: len(rows[kind]) for kind in rows}, digits=0, label="validation
 
 # %% [markdown]
 # The words that are most often wrong are simply the most frequent words, and nearly all sentences fall into one group. So the program's work ends here and yours begins. Read fifty of them, and give each a more exact label: wrong meaning, wrong grammar, invented content, or **not an error**,
-# only another correct translation. Then let the largest count choose your next experiment. Omissions and repetitions suggest a change to the search (lessons 5 and 8). Errors in rare words suggest a change to the vocabulary (lesson 1), or more data (18).
+# only another correct translation. Then let the largest count choose your next experiment. Omissions suggest a change to the search (lessons 5 and 8). Errors in rare words suggest a change to the vocabulary (lesson 1), or more data (18).
 #
 # ## 6. From a file to a report
 #
@@ -304,7 +304,7 @@ lesson.claim({12, 22, 32} <= {each.line for each in cleaned.dropped}, "all three
 #
 # ### A baseline, and your own model
 #
-# First find out how well the problem is already solved. Our **baseline** is [T5-small](https://huggingface.co/google-t5/t5-small) (Raffel et al. 2020), a published model with 60 million parameters.
+# First find out how well the problem is already solved. Here our baseline is [T5-small](https://huggingface.co/google-t5/t5-small) (Raffel et al. 2020), a published model with 60 million parameters.
 # It translates English into French, German and Romanian.
 #
 # 2,000 pairs are too few to train a translator from nothing. So we **fine-tune** `starter`: we start from its weights, and train briefly on our file. `starter` comes with the course. It has 1.9 million parameters, and has

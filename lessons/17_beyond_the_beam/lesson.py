@@ -43,7 +43,7 @@ lesson = start("17_beyond_the_beam", DATA, edition=2)
 #
 # Beam search looks for the single most likely translation, which is called the **mode**.
 #
-# **Predict:** how much of the model's probability does the best translation in the beam have? 90%? Half?
+# **Predict:** how much of the model's probability does the best translation in the beam have? 30%, 10%, or less?
 
 # %%
 corpus = lesson.corpus()
@@ -117,7 +117,7 @@ from exercises import top_p_filter
 # ### Drawing a token
 #
 # Lay a row's probabilities end to end, between 0 and 1. For $[0.5, 0.3, 0.2]$, the three intervals end at 0.5, 0.8 and 1. Draw a
-# uniform random number, and see which interval it falls in. The number 0.65 is past one of the ends, so it gives token 1.
+# uniform random number, and see which interval it falls in. The number 0.65 is past one of the ends, so it gives token 1 (we count from 0).
 #
 # **Exercise 3** (medium, 10 minutes). Do this for every row. `rng.random(shape)` gives uniform numbers between 0 and 1.
 

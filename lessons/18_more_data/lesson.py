@@ -104,7 +104,7 @@ from exercises import plausible_pairs
 # ### A model as a filter
 #
 # In a **misaligned** pair, both sides are good sentences, but they mean different things. Rules cannot see that.
-# A translator can, even a weak one. Let it translate the source $x$, and compare its translation $\hat{y}(x)$ with the
+# A translator may. Let it translate the source $x$, and compare its translation $\hat{y}(x)$ with the
 # pair's target $y$:
 #
 # $$\text{keep } (x, y) \quad\text{if}\quad \operatorname{chrF}\big(\hat{y}(x),\, y\big) > \text{threshold}$$
@@ -406,7 +406,7 @@ lesson.claim(len(words["teacher"]) < len(words["people"]), "the teacher uses few
 # ## 7. At full scale
 #
 # - **Noise.** Khayrallah and Koehn (2018, table 1) doubled a clean German→English corpus with unfiltered web pairs. A
-#   phrase-based system gained 1.2 BLEU, but the neural one fell from 27.2 to 17.3. The worst kind of noise taught it to copy
+# phrase-based system (the older, statistical kind) gained 1.2 BLEU, but the neural one fell from 27.2 to 17.3. The worst kind of noise taught it to copy
 #   its input.
 # - **Back-translation.** Sennrich et al. (2016) gained 2.8 to 3.7 BLEU on WMT'15 English→German, and 2.1 to 3.4 on
 #   Turkish→English, which had far fewer real pairs. Edunov et al. (2018) back-translated hundreds of millions of sentences.
@@ -470,8 +470,8 @@ lesson.claim(len(words["teacher"]) < len(words["people"]), "the teacher uses few
 # - Chu, Dabre and Kurohashi (2017), [An Empirical Comparison of Simple Domain Adaptation Methods for Neural Machine Translation](https://arxiv.org/abs/1701.03214): mixed fine-tuning.
 # - Kim and Rush (2016), [Sequence-Level Knowledge Distillation](https://arxiv.org/abs/1606.07947): section 3.
 #
-# Back-translation needs pairs before it can use text in one language. Lesson 19 tries a model that was trained on almost
-# nothing but such text.
+# Back-translation needs pairs before it can use text in one language. Next, lesson 22 runs a published model that learned from both.
+# Then lesson 19 tries one that was trained on almost nothing but text in one language.
 
 # %%
 lesson.progress()

@@ -40,7 +40,7 @@ lesson = start("19_language_models", DATA, edition=2)
 # %% [markdown]
 # ## 1. A translator knows only its corpus
 #
-# `starter-fr-en` is lesson 10's Transformer with 1.9 million parameters, trained on short everyday sentences. Here is one
+# `starter-fr-en` is lesson 10's Transformer with 1.9 million parameters, trained on short everyday sentences. In this lesson we call it `starter`. Here is one
 # sentence of that kind, and four from other subjects.
 #
 # **Predict:** what will happen to the rare words?
@@ -70,7 +70,7 @@ toolkit.show_side_by_side(on_samples)
 #
 # ## 2. The idea: a translation is a continuation
 #
-# Write the source and the target as one text. A model that can continue `French: Bonne nuit` and `English:` is a
+# Write the source and the target as one text. A model that can continue `French: Bonne nuit` and `English:` with "Good night" is a
 # translator. The web has enough pages in two languages for a language model to learn some of that.
 #
 # ![One stack of blocks reads the prompt, and goes on to write the translation](one_stream.png)
@@ -490,7 +490,7 @@ from exercises import target_loss
 # %% [markdown]
 # ### LoRA: a small change to a large matrix
 #
-# Training with Adam stores four numbers for each parameter: the weight, its gradient and two moments. That is almost 6 GB for
+# Training with Adam stores four numbers for each parameter: the weight, its gradient and two moving averages (lesson 14). That is almost 6 GB for
 # this model. But we want only a small change. Hu et al. (2021) freeze each matrix $W$, and learn a change of **low rank** $r$, which is the
 # product of two thin matrices. This is **low-rank adaptation** (LoRA):
 #
@@ -677,7 +677,7 @@ if folder:
 # <details><summary>Answer</summary>
 #
 # Each matrix costs three products: forwards, backwards to its input, and backwards to its own weights. Freezing it saves only the third,
-# because the gradient must still pass through it to the adapters below. The large saving is memory: no gradients and no moments.
+# because the gradient must still pass through it to the $A$ and $B$ of the blocks below. The large saving is memory: a frozen weight has no gradient and no moving averages.
 #
 # </details>
 #

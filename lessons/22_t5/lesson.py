@@ -1,7 +1,7 @@
 # %% [markdown]
 # # Lesson 22: T5, a published translator
 #
-# Your models have trained for a minute on picture captions. The papers' models trained for days on news, and so
+# Your models have trained for a minute on picture captions. The papers' models trained for days on millions of pairs, and so
 # far you have only read their scores. In this lesson you write the Transformer once more, exactly as Google's **T5** has it.
 # Then you load T5's published weights into your own code, and score it on the papers' own test set.
 #
@@ -94,7 +94,7 @@ toolkit.show_side_by_side({"source": samples, "starter": starter(samples)})
 #
 # ![Each distance selects a row of the table, and that row holds a bias for each head](from_distance_to_bias.png)
 #
-# Negative distances use the rows from 17 on, as we explain below. The biases on the right are real: they belong to one head of T5-small. Follow the query "car". Its distances to
+# Negative distances use the table's second half, as we explain below. The biases on the right are real: they belong to one head of T5-small. Follow the query "car". Its distances to
 # the four keys are 2, 1, 0 and −1, and their biases are 3.3, 6.1, −0.1 and −0.6. If the dot products were all equal,
 # the softmax would give 0.06, 0.94, 0.00 and 0.00. So this head prefers the previous word, wherever it stands.
 #

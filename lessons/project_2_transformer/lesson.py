@@ -1,9 +1,9 @@
 # %% [markdown]
 # # Project 2: A Transformer
 #
-# In lesson 10 you built a Transformer step by step, from given outlines. Here you get only a specification, and
-# nothing is borrowed. You write every layer in plain Keras, give the model a cache, and train it on real text. On the way
-# you meet three models that train without complaint and translate badly, and you find out why.
+# In lesson 10 you built a Transformer step by step, from given outlines. Here you get only a specification.
+# You write every layer in plain Keras, give the model a cache, and train it on real text. On the way
+# you meet three models that train without an error message and translate badly, and you find out why.
 #
 # **Goals.** By the end you can
 #
@@ -37,9 +37,10 @@ lesson = start("project_2_transformer", DATA)
 #
 # Milestones 1 to 9 build the model, and 10 to 12 fix three others. Each has a check, and earns its marks alone.
 # Up to milestone 8, a part gets the parts below it as arguments, and
-# the check passes in its own. So you can work in any order, but may rely only on the names that the docstrings give.
+# the check gives it correct ones. So you can work in any order, but may rely only on the names that the docstrings give.
 # Use those names for your weights too: the check overwrites them with numbers of its own, and compares results. You may add
-# methods and helpers. If you are stuck, run `lesson.hint(FeedForward)`, or the like, in a new cell.
+# methods and helpers. If you are stuck, run `lesson.hint(FeedForward)` in a new cell, with the name of your milestone.
+# `width` is lesson 10's $d_\text{model}$.
 #
 # **A layer** makes its weights in `__init__`, and computes in `call`. This one learns a scale for each feature:
 #
@@ -55,9 +56,9 @@ lesson = start("project_2_transformer", DATA)
 #
 # - Use it as `layer(x)`, not `layer.call(x)`. Tensors, tuples of them and `None` may be passed by position. Anything else
 #   needs its name, as in `layer(x, training=True)` or `layer(tokens, start=3)`.
-# - A layer that is stored on `self`, alone or in a list, is trained with its owner. One that is made inside `call` is not.
+# - A layer that is stored on `self`, alone or in a list, is trained with the layer that stores it. One that is made inside `call` is not.
 #   A `keras.Model` is a layer that can also be saved.
-# - `keras.layers.Dropout(rate)` acts only when it is called with `training=True`. Hand your own `training` on to it.
+# - `keras.layers.Dropout(rate)` acts only when it is called with `training=True`. Pass your own `training` argument to it.
 # - `ops.tensordot(x, matrix, 1)` multiplies the last axis of `x` by a matrix. It gives what `x @ matrix` gives, as one large
 #   product rather than one for each sentence.
 #
@@ -81,8 +82,8 @@ lesson = start("project_2_transformer", DATA)
 # $$
 #
 # Weights must start somewhere. Glorot and Bengio (2010) give a matrix the standard deviation
-# $\sqrt{2 / (\text{inputs} + \text{outputs})}$, which keeps a signal's size. We take **half** of that, so that a new block
-# does not drown the words that it is added to. `keras.initializers.VarianceScaling(scale, "fan_avg", "uniform")` draws
+# $\sqrt{2 / (\text{inputs} + \text{outputs})}$, which keeps a signal's size. We take **half** of that, so that a new block's
+# output is small beside the embeddings to which it is added. `keras.initializers.VarianceScaling(scale, "fan_avg", "uniform")` draws
 # numbers whose *variance* is `scale` times Glorot's. Make a new initializer for each weight: one that is used twice gives the
 # same numbers twice.
 #
@@ -141,12 +142,13 @@ lesson.claim(
 lesson.claim(repeats["with the signs"] < 0.01, "with them, it does not", needs_corpus=False)
 
 # %% [markdown]
-# A row's product with itself is a sum of squares, and outscores the rest. The first steps of training are spent unlearning
+# A row's product with itself is a sum of squares, and so it is larger than the other logits. The first steps of training are spent unlearning
 # that. With alternate signs, the squares cancel.
 #
 # ## 3. Attention and its masks
 #
-# $X$ asks and $Y$ answers. In self-attention they are the same. With $d = \text{width} / \text{heads}$, and a subscript $i$
+# $X$ gives the queries, and $Y$ the keys and values. In self-attention they are the same. With the head size
+# $d = \text{width} / \text{heads}$ (lesson 10's $d_k$, and `depth` in the docstrings), and a subscript $i$
 # for the $d$ consecutive features that belong to head $i$:
 #
 # $$
@@ -198,7 +200,7 @@ figure
 # x \leftarrow x + \operatorname{dropout}\big(f(\operatorname{LN}(x))\big)
 # $$
 #
-# In self-attention, queries, keys and values all come from the normalised $x$. A block is handed its sublayers, and makes its
+# In self-attention, queries, keys and values all come from the normalised $x$. A block gets its sublayers as arguments, and makes its
 # norms and its dropout itself, from `keras.layers`.
 #
 # **Milestone 5.**
@@ -211,8 +213,8 @@ from exercises import EncoderBlock
 #
 # One block serves both training and search. In training, `x` is the whole target and there is no past. In a search, `x` is one
 # position, and `past` holds self-attention's keys and values for those before it. Either way, the block makes keys and values
-# for `x`, puts them behind any that it was given, attends to them all, and returns them all. Cross-attention's keys and values
-# come ready made.
+# for `x`, appends them to those in `past`, attends to them all, and returns them all. Cross-attention's keys and values
+# are passed in.
 #
 # **Milestone 6.**
 
@@ -308,7 +310,7 @@ from exercises import build_transformer
 # ## 6. It translates
 #
 # Multi30k has 29,000 image captions, here from French to English. We train a small version of your model for two
-# epochs: two blocks a side, 64 features, and no dropout. The `settings` that your function takes reach it as keywords.
+# epochs: two blocks on each side, 64 features, and no dropout. The `settings` that your function takes reach it as keywords.
 # The goal is **at least 25 BLEU** on the validation set.
 
 # %%
@@ -380,13 +382,13 @@ lesson.claim(
 show_times(token_times)
 
 # %% [markdown]
-# Rerunning pays for the encoder at every token, and then for a decoder and an output layer over all the positions so far. A
+# Rerunning computes the encoder at every token, and then the decoder and the output layer for all the positions so far. A
 # cached step handles one position. Only its attention to the past grows, and at these lengths that is a small part of the work.
 #
 # ## 7. Three models that train, and translate badly
 #
 # None of these raises an error, and the loss of each falls. Each has one fault. Their style may differ from yours, and that is not
-# the fault: they are post-norm, learn their positions, have one block a side and a feed-forward network only in the decoder,
+# the fault: they are post-norm, learn their positions, have one block on each side and a feed-forward network only in the decoder,
 # and use one norm, which has no weights, everywhere.
 
 # %% tags=["setup"]
@@ -403,7 +405,7 @@ from exercises import ModelC  # given
 
 # %% [markdown]
 # First the symptoms. Before it starts, `train` runs the quick checks of `seq2seq check`, and says which fail. *Perplexity* is
-# measured with the true translation fed in, and BLEU on the model's own.
+# measured with teacher forcing, and BLEU on the model's own translations.
 #
 # **Predict:** will the model with the best perplexity have the best BLEU?
 
@@ -428,11 +430,11 @@ as_given = {name: examine(name, model_class) for name, model_class in suspects.i
 plots.heatmap(as_given["C"].attention(examples[0].source, beam=1), words=True, title="Model C")
 
 # %% [markdown]
-# Now find the causes. Reading is one way. A surer one is to make a tiny model, such as `ModelA(20, width=8)`, and ask it
-# questions whose answers you know. What should stay the same if a later token changes? What should a row of this tensor sum to?
-# What should be equal to what? Question Keras's layers too: `help(keras.layers.MultiHeadAttention)` lists what one can show you.
+# Now find the causes. Reading the code is one way. A more reliable one is to make a tiny model, such as `ModelA(20, width=8)`, and run
+# tests whose results you know. What should stay the same if a later token changes? What should a row of this tensor sum to?
+# What should be equal to what? Test Keras's layers too: `help(keras.layers.MultiHeadAttention)` lists what that layer can return.
 #
-# Hand in each repair as a subclass:
+# Write each repair as a subclass (*to mend* means to repair):
 #
 # ```python
 # def mend_x(model_class):
@@ -443,7 +445,7 @@ plots.heatmap(as_given["C"].attention(examples[0].source, beam=1), words=True, t
 #     return Mended
 # ```
 #
-# The check gives your model and a sound one the same weights, and compares their logits at real positions. Any repair of the
+# The check gives your model and a correct one the same weights, and compares their logits at real positions. Any repair of the
 # fault passes, and other improvements do not.
 #
 # **Milestone 10.** Fix model A.
@@ -492,7 +494,7 @@ plots.bars(bleus, label="validation BLEU")
 # interrupt it, running the cell again goes on from where it was. How much BLEU does it gain?
 #
 # Then try other sizes or rates. Choose among them with `evaluate("validation")`, and use `evaluate("test")` only for the
-# last. `plots.heatmap_grid(run.attention(sentence))` draws every head.
+# final model. `plots.heatmap_grid(run.attention(sentence))` draws every head.
 
 # %% [markdown]
 # ## 9. Take it with you

@@ -2,7 +2,7 @@
 # # Project 3: From GNMT to RNMT+
 #
 # In 2016 GNMT scored 38.95 BLEU on WMT'14 English→French. Two years later RNMT+, still made of LSTMs, scored 41.00.
-# A handful of changes lie between them. You will write GNMT from nothing, write the loop that trains it on several
+# Only a few changes lie between them. You will write GNMT from nothing, write the loop that trains it on several
 # devices, and then make those changes one at a time and measure each.
 #
 # **Goals.** By the end you have
@@ -14,7 +14,7 @@
 # **Before you start.** You need lessons 8, 11 and 15, but none of the code you wrote there. Allow one to two weeks.
 #
 # **Run time.** About 3 minutes of processor time, for short runs of GNMT and RNMT+. The first run downloads the corpus
-# (1 MB). When your models work, set `WHOLE_TABLE = True` to train every design between them too. That is six more runs.
+# (1 MB). When your models work, set `WHOLE_TABLE = True` to train the four designs between them too, and to repeat two runs.
 #
 # | Part | Milestones | Marks |
 # |:---|:---|---:|
@@ -22,10 +22,10 @@
 # | II. Training | 6 one replica's step, 7 the loop | 7 |
 # | III. RNMT+ | 8 normalised cell, 9 encoder, 10 decoder | 7 |
 #
-# Each milestone is marked by itself, because it is *given* its parts: your encoder is handed a way to make cells, and the
-# check hands it toy ones. So use the parts in the arguments. In part III you may subclass your classes from part I, but a fault in
+# Each milestone is marked by itself, because it is *given* its parts: your encoder gets a function that makes cells, and the
+# check gives it toy ones. So use the parts in the arguments. In part III you may subclass your classes from part I, but a fault in
 # the parent then costs both their marks. Where a milestone is not done, the
-# experiments use a reference and say so. `lesson.hint(GNMTCell)` gives a hint. Your answers need only `keras`, `ops` and
+# experiments use our solution and say so. `lesson.hint(GNMTCell)` gives a hint. Your answers need only `keras`, `ops` and
 # `tf`, and you may add helpers and methods as you like.
 
 # %% tags=["setup"]
@@ -84,8 +84,8 @@ tf.config.set_logical_device_configuration(
 # - No NumPy, which also cuts the gradient, and no `if` or `for` over a tensor. Loops over layers, and `if training:`, are fine.
 # - The batch size and the lengths are unknown: `x.shape[0]` is `None`, so use `ops.shape(x)[0]`.
 # - Widths must stay known. In a reshape, write the width as a Python number, and keep `-1` for the batch or the length.
-# - A loop over time is a `tf.while_loop`. What it carries must keep its nesting and its shapes from turn to turn. A
-#   `TensorArray` collects a result from each turn. Here are the running totals of `x`, which is `[time, batch]`:
+# - A loop over time is a `tf.while_loop`. What it carries must keep its nesting and its shapes from one iteration to the next. A
+#   `TensorArray` collects a result from each iteration. Here are the running totals of `x`, which is `[time, batch]`:
 #
 # ```python
 # length = ops.shape(x)[0]
@@ -123,7 +123,7 @@ tf.config.set_logical_device_configuration(
 # | $b$ | `[4 * units]` | `"zeros"`, for the forget gate too |
 #
 # Any random $W$ and $U$ pass the check. This $W$ is larger than Keras's default, because each layer shrinks its input (lesson 8),
-# and our runs are too short to recover from a faint start.
+# and our runs are too short to recover from a weak signal at the start.
 
 # %%
 from exercises import GNMTCell
@@ -177,7 +177,7 @@ from exercises import AdditiveHeads
 # %% [markdown]
 # ### Milestone 4: one step of the decoder
 #
-# ![The bottom cell's previous output asks, and every cell reads the answer](gnmt_step.png)
+# ![The bottom cell's previous output is the query, and every cell reads the context](gnmt_step.png)
 #
 # With $x^0$ the embedded previous word, `depth` cells of $d$ units, and every state zero at first:
 #
@@ -272,7 +272,7 @@ lesson.claim(
 # step must be the one that the optimizer would take on one device: with the gradient of $L$, shortened if need be to a
 # global norm of `max_norm`.
 #
-# ![Replicas meet three times in a step](two_sums.png)
+# ![The replicas add their values three times in a step](two_sums.png)
 #
 # - `context = tf.distribute.get_replica_context()` works under any strategy, and with none. It has
 #   `context.num_replicas_in_sync`, and `context.all_reduce("sum", value)` for a tensor or a list of them.
@@ -281,8 +281,8 @@ lesson.claim(
 # - `tf.clip_by_global_norm(gradients, max_norm)` gives the clipped list and the norm. An optimizer's own `global_clipnorm` is no
 #   use here, because it clips each replica's gradient separately.
 # - `optimizer.apply(gradients, model.trainable_weights)` **adds up the replicas' gradients** before it steps. What, then, must each
-#   replica hand in?
-# - Do not decorate this function with `tf.function`. Replicas cannot meet inside one, so the loop compiles from outside.
+#   replica pass to it?
+# - Do not decorate this function with `tf.function`. An all-reduce does not work inside one, so milestone 7 compiles the whole step.
 
 # %%
 from exercises import replica_update
@@ -293,7 +293,7 @@ from exercises import replica_update
 # - Variables get a copy on each replica if they are made inside `with strategy.scope():`. That goes for the optimizer's too, which
 #   `optimizer.build(model.trainable_weights)` makes.
 # - `strategy.run(function, args)` calls `function(*args)` once on each replica. A plain tensor goes to all of them whole.
-# - There are two ways to deal out the rows. Inside `function`, the replica context has `replica_id_in_sync_group`, the replica's
+# - There are two ways to divide the rows among the replicas. Inside `function`, the replica context has `replica_id_in_sync_group`, the replica's
 #   number from 0. Or, before it, `strategy.experimental_distribute_values_from_function(f)` calls `f(context)` for each replica, with
 #   a context that has the same number, and gives values to pass in `args`. Both contexts have `num_replicas_in_sync`. Every batch has
 #   at least as many rows as there are replicas.
@@ -313,7 +313,7 @@ from exercises import train_mirrored
 # a rate that warms up, holds and falls. Our models are 64 wide and 3 deep, so the top layer has a residual connection.
 #
 # One trick speeds up the start. The first thing that a translator learns is which words are common, and a stack with no
-# normalisation learns it by saturating its units. So we write the words' log frequencies into the output bias beforehand.
+# normalisation learns it by driving its units to their limits, where their gradients are small. So we write the words' log frequencies into the output bias beforehand.
 
 # %%
 from functools import partial
@@ -473,7 +473,7 @@ change("+ two-way encoder", "+ four heads", encoder=lesson.use(RNMTPlusEncoder))
 # %% [markdown]
 # ### Milestone 10: the decoder asks later, and the softmax listens
 #
-# ![The bottom cell reads the old context and asks for the new one](rnmt_plus_step.png)
+# ![The bottom cell reads the old context, and its output is the query for the new one](rnmt_plus_step.png)
 #
 # GNMT chooses where to look before it has read the previous word. RNMT+ reads that word first, along with the *old* context:
 #
@@ -502,7 +502,7 @@ if not WHOLE_TABLE:
 # The same RNMT+ takes the same ten steps twice: on one device, and on two. The batches have 31 sentences, so the replicas' shares
 # are unequal. Dropout is off, and the optimizer is plain SGD, because Adam would hide a gradient of the wrong size.
 #
-# **Predict:** how far apart will the weights end, as a share of the distance that they travel?
+# **Predict:** how far apart will the weights end, as a share of the distance that they have moved?
 
 
 # %%
@@ -541,8 +541,8 @@ lesson.claim(identical, "the two replicas' copies of the weights are identical",
 lesson.claim(gap < 1e-3, "two replicas take the steps of one, but for rounding", needs_corpus=False)
 
 # %% [markdown]
-# So the number of devices is a matter of speed alone, and it has no row in our table. `experiment` takes `replicas=2` if you want
-# to see that for yourself. Logical devices share the same cores, so do not expect the speed.
+# So the number of devices is a matter of speed alone, and it has no row in the table below. `experiment` takes `replicas=2` if you want
+# to see that for yourself. Logical devices share the same cores, so do not expect them to be faster.
 #
 # ### What each change was worth
 #
@@ -588,10 +588,10 @@ show_table(results, repeats)
 #
 # ### Your turn
 #
-# Which change did the work? Predict it, set `WHOLE_TABLE = True`, and run the notebook again. Finished runs are stored, so you
+# Which change gained the most? Predict it, set `WHOLE_TABLE = True`, and run the notebook again. Finished runs are stored, so you
 # can stop between them. We have not run the whole table on this corpus.
 #
-# Be slow to believe a small difference, even one that is marked as larger than the noise. Each row rests on one seed, and each
+# Do not trust a small difference, even one that is marked as larger than the noise. Each row rests on one seed, and each
 # run enters two differences, so one unlucky run shows as a loss followed by a gain. Try more seeds with
 # `measure(designs[name], seed=2)`, and see which changes keep their sign.
 #
@@ -646,7 +646,7 @@ heatmaps(last)
 #
 # <details><summary>Answer</summary>
 #
-# Almost nothing. The gradient is eight times too large, and Adam divides a constant factor away. The fault waits until someone
+# Almost nothing. The gradient is eight times too large, and Adam divides a constant factor away. The fault stays hidden until someone
 # changes the optimizer. That is why section 5 compares with SGD.
 #
 # </details>
@@ -656,7 +656,7 @@ heatmaps(last)
 # <details><summary>Answer</summary>
 #
 # No. Each replica draws a mask for its own rows, and those are not the rows of the mask that one device would draw. Worse, Keras's
-# `Dropout` starts from the same random state on every replica, so shares of one shape get the same mask. The library avoids that by
+# `Dropout` starts from the same random state on every replica, so parts of the same shape get the same mask. `seq2seq train` avoids that by
 # deriving each mask from the step and the replica's number.
 #
 # </details>
@@ -665,12 +665,12 @@ heatmaps(last)
 #
 # <details><summary>Answer</summary>
 #
-# The first and last rows would, and so the total. The steps need not. Two changes may solve the same problem, and whichever comes first
-# takes the credit. Adding one thing to GNMT and removing it from RNMT+ are different experiments. Try it: `change` takes any earlier design.
+# The first and last rows would, and so the total. The rows between them may differ. Two changes may solve the same problem, and then only the first
+# shows a gain. Adding one thing to GNMT and removing it from RNMT+ are different experiments. Try it: `change` takes any earlier design.
 #
 # </details>
 #
-# **4.** The two-way encoder has more weights than the one that it replaces. How would you tell its direction from its size?
+# **4.** The two-way encoder has more weights than the one that it replaces. How would you find out whether it gains from reading both ways, or from its size?
 #
 # <details><summary>Answer</summary>
 #
