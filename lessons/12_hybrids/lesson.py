@@ -368,7 +368,8 @@ evidence.tuned_scores("rnmt-transformer", "rnmt-plus", "transformer", "transform
 
 # %% [markdown]
 # No, it is the worst. This result is against the paper. The two hybrids differ by 3.5 points. Each was trained only once, but the seeds of
-# the other two models have a standard deviation of only 0.45. The best three are too close to rank.
+# the other two models have a standard deviation of only 0.45. The best three are too close to rank. (Section 2's chart may show the
+# opposite order, but its models had only 300 steps and one learning rate.)
 #
 # One likely reason is that self-attention must learn which words are neighbours, while an LSTM knows that from the start. We fitted a linear
 # map, like your bridge, from each memory vector to the embeddings of its two neighbours. From RNMT+'s memory it explains about 20% of their
@@ -426,7 +427,7 @@ lesson.claim(
 plots.matrix(tea, ["with the source", "without"], tokens, digits=2, limits=(0, 1))
 
 # %% [markdown]
-# What stays dark in the lower row follows from the English alone. What turns pale had to come through the memory.
+# What stays dark in the lower row follows from the English alone. What turns pale depends on the memory.
 #
 # ## 7. Questions
 #

@@ -579,7 +579,7 @@ evidence.tuned_rates("convs2s", "transformer", "rnmt-plus")
 
 # %% [markdown]
 # A factor of two in the rate changes a score by up to about 2 BLEU. The three models, each at its best rate, differ by about as much. And their best
-# rates are not the same. So before you say that one model is better, sweep the rate for each.
+# rates are not all the same. So before you say that one model is better, sweep the rate for each.
 #
 # ## 10. Questions
 #

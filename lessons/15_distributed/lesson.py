@@ -380,7 +380,7 @@ plots.lines(range(len(losses["one device"])), losses, xlabel="step", ylabel="tra
 from exercises import train_with_stale_gradients
 
 # %% [markdown]
-# Every run below makes 100 updates on the same batches. Only the age of the gradients differs.
+# Every run below makes 100 updates on the same batches. We vary the number of workers, at two rates. A run that diverges is drawn at a loss of 10.
 #
 # **Predict:** 16 workers would need a sixteenth of the time. What happens to the loss? Does staleness matter more at a low rate, or at a high one?
 
