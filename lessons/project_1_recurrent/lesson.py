@@ -16,6 +16,11 @@
 # a week or two. There are ten milestones, each marked separately. A check gives your code the other
 # parts that it needs, so you can take them in any order. The text states everything that a check tests.
 #
+# | Milestone | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 |
+# |:--|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|
+# | Difficulty | easy | easy | medium | medium | hard | medium | easy | medium | medium | hard |
+# | Hours (an estimate) | 0.5 | 0.5 | 1.5 | 1 | 2 | 1 | 0.5 | 1.5 | 1 | 3 |
+#
 # **Run time.** About 1.5 minutes of processor time. The first run downloads the corpus (1 MB). The optional section 6
 # is off until you set `LONG_RUN = True`, and takes about 11 minutes more.
 

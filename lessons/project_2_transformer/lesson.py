@@ -14,6 +14,11 @@
 #
 # **Before you start.** You need lesson 10, but none of the code you wrote there. Allow one to two weeks.
 #
+# | Milestone | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12 |
+# |:--|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|
+# | Difficulty | easy | medium | hard | easy | easy | medium | medium | hard | easy | medium | medium | medium |
+# | Hours (an estimate) | 0.5 | 1 | 2 | 0.5 | 0.5 | 1.5 | 1.5 | 2 | 0.5 | 1 | 1 | 1 |
+#
 # **Run time.** About 3 minutes of processor time, for five small models. The first run downloads the corpus (1 MB).
 
 # %% tags=["setup"]

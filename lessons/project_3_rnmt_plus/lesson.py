@@ -13,6 +13,11 @@
 #
 # **Before you start.** You need lessons 8, 11 and 15, but none of the code you wrote there. Allow one to two weeks.
 #
+# | Milestone | 1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 |
+# |:--|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|:-:|
+# | Difficulty | easy | medium | medium | medium | hard | hard | hard | easy | easy | medium |
+# | Hours (an estimate) | 0.5 | 1.5 | 1.5 | 1.5 | 3 | 2 | 2 | 0.5 | 0.5 | 1 |
+#
 # **Run time.** About 3 minutes of processor time, for short runs of GNMT and RNMT+. The first run downloads the corpus
 # (1 MB). When your models work, set `WHOLE_TABLE = True` to train the four designs between them too, and to repeat two runs.
 #
