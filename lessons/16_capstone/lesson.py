@@ -347,7 +347,7 @@ if t5_folder:
 report
 
 # %% [markdown]
-# T5 beats `starter`, although we trained neither on captions. After fine-tuning, the small model is about level with T5. A hundred test sentences give wide intervals, so read them before you name a winner.
+# T5 beats `starter`, although we trained neither on captions. After fine-tuning, the small model is about level with T5 in BLEU, although chrF may still prefer T5. A hundred test sentences give wide intervals, so read them before you name a winner.
 # And remember what differs: only one of the two has seen our file. T5 could be fine-tuned too, and that may be your project.
 #
 # Scroll through the report. Below the table, it shows *where* the systems differ: in short sentences or long ones, in rare words or frequent ones. Then it shows the sentences on which they differ most.

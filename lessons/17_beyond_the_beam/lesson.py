@@ -43,7 +43,7 @@ lesson = start("17_beyond_the_beam", DATA, edition=2)
 #
 # Beam search looks for the single most likely translation, which is called the **mode**.
 #
-# **Predict:** how much of the model's probability does the best translation in the beam have? 30%, 10%, or less?
+# **Predict:** how much of the model's probability does the best translation in the beam have? 10%, 1%, or less?
 
 # %%
 corpus = lesson.corpus()
@@ -399,7 +399,7 @@ lesson.claim(by_bits["2 bits"] < by_bits["32 bits"] / 2, "2 bits lose over half 
 plots.bars(by_bits, label="validation chrF")
 
 # %% [markdown]
-# Each bit that we remove at least doubles the rounding error. So the first bits cost almost nothing, and the last ones cost everything.
+# Each bit that we remove at least doubles the rounding error. So removing the first bits costs almost nothing, and removing the last ones ruins the model.
 #
 # We rounded each weight separately, which is the simplest method. There are two ways to do better with few bits. **Quantisation-aware
 # training** trains the model with the rounding in place. **GPTQ** (Frantar et al. 2023) needs no retraining. It rounds a layer's weights

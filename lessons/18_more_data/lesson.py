@@ -70,7 +70,7 @@ plots.bars(dict(zip(["everyday", "captions"], bleu["original"], strict=True)), l
 #
 # Pairs are usually collected by a program. It finds two versions of a web page, and guesses which sentences belong
 # together. It often guesses wrongly. We imitate this: we take 800 captions and damage four in ten of them. So we know
-# the truth about each pair. Here is one of each kind.
+# the truth about each pair. Here is one of each kind. *Boilerplate* is text that a website repeats on every page.
 
 # %%
 shuffled = [corpus.train[i] for i in np.random.default_rng(seed=0).permutation(len(corpus.train))]

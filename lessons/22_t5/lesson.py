@@ -94,7 +94,7 @@ toolkit.show_side_by_side({"source": samples, "starter": starter(samples)})
 #
 # ![Each distance selects a row of the table, and that row holds a bias for each head](from_distance_to_bias.png)
 #
-# Negative distances use the table's second half, as we explain below. The biases on the right are real: they belong to one head of T5-small. Follow the query "car". Its distances to
+# Negative distances use the table's second half (here rows 17 to 19), as we explain below. The biases on the right are real: they belong to one head of T5-small. Follow the query "car". Its distances to
 # the four keys are 2, 1, 0 and −1, and their biases are 3.3, 6.1, −0.1 and −0.6. If the dot products were all equal,
 # the softmax would give 0.06, 0.94, 0.00 and 0.00. So this head prefers the previous word, wherever it stands.
 #
@@ -437,7 +437,7 @@ plots.bars(
 )
 
 # %% [markdown]
-# On a laptop, your code comes near systems that were the best of their time. But the last bar is not measured like the papers':
+# On a laptop, your code scores about 6 BLEU below GNMT, which was Google's translator in 2016. But the last bar is not measured like the papers':
 #
 # | | The papers | This run |
 # |:---|:---|:---|

@@ -489,7 +489,7 @@ lesson.claim(
 plots.bars(bleus, label="validation BLEU")
 
 # %% [markdown]
-# A's fault ruins it. B and C can still get a short sentence right, which is how such faults survive.
+# A has the best perplexity and the worst BLEU. B and C can still get a short sentence right, which is how such faults survive.
 # A falling loss shows only that a model is learning something. So translate with it, test it, and look at what it attends to.
 #
 # ## 8. Your turn: a larger model

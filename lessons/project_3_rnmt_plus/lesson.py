@@ -286,7 +286,7 @@ lesson.claim(
 # - `tf.clip_by_global_norm(gradients, max_norm)` gives the clipped list and the norm. An optimizer's own `global_clipnorm` is no
 #   use here, because it clips each replica's gradient separately.
 # - `optimizer.apply(gradients, model.trainable_weights)` **adds up the replicas' gradients** before it steps. What, then, must each
-#   replica pass to it?
+#   replica hand in to it?
 # - Do not decorate this function with `tf.function`. An all-reduce does not work inside one, so milestone 7 compiles the whole step.
 
 # %%
