@@ -91,6 +91,8 @@ def verdicts(
     key_of = functools.cache(answer_key)
     notebook: dict[str, Any] = {"__name__": "__main__"}
     exec(IMPORTS, notebook)
+    lesson_19 = inspect.unwrap(exercises["LlamaLayer"].reference.__init__).__globals__
+    notebook["frozen_linear"] = lesson_19["frozen_linear"]  # a cell that the notebook gives
     for attempt in attempts:
         exercise = exercises[attempt.exercise]
         answer = define(exercise, attempt.body, notebook if attempt.is_right else dict(notebook))
