@@ -31,7 +31,9 @@ from seq2seq.encoders.base import Memory
 """
 OUTCOMES = {
     "mistake": "named as a known mistake",
+    "possible": "given a known mistake as one possible cause",
     "generated": "named as a generated mistake",
+    "part": "told which of its parts gets a wrong input, and how",
     "fault": "given a plain fault: a crash, a shape, an unused argument, a gradient",
     "symptom": "told what can be seen",
     None: "told only that values differ",

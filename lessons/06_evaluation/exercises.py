@@ -7,7 +7,7 @@ import numpy as np
 from keras import ops
 
 from seq2seq.course import exercise
-from seq2seq.course.exercises.findings import between
+from seq2seq.course.exercises.findings import Finding, between
 
 
 @exercise(
@@ -540,7 +540,13 @@ def corpus_chrf(hypotheses, references, precision):
 @corpus_chrf.probe
 def _(answer, rng):
     hypotheses, references = similar_sentences(rng)
+    perfect = float(answer(references[:1], references[:1], clipped_precision))
+    why = (
+        f"It scores {perfect:.4g}. Are P and R both 1? Each divides by a number of n-grams, and k "
+        "characters without spaces have k − n + 1 of them. If so, does your formula give 100?"
+    )
     return {
+        "a perfect translation scores 100": Finding(abs(perfect - 100) < 0.01, why),
         "the score of one sentence": answer(hypotheses[1:2], references[1:2], clipped_precision),
         "the score of three sentences": answer(hypotheses, references, clipped_precision),
         "the score when nothing matches": answer(["abc def"], ["uvw xyz"], clipped_precision),

@@ -1373,6 +1373,9 @@ def _(answer, rng):
         "A starts near its stated size": between(
             0.4 / 200**0.5, np.std(fresh.A.numpy()), 2 / 200**0.5, "With 200 inputs, its deviation"
         ),
+        "A starts with a mean near zero": bool(
+            abs(np.mean(fresh.A.numpy())) <= 0.3 * np.std(fresh.A.numpy())
+        ),
     }
     layer, x = answer(make_linear(rng, 6, 7), 6, 7, 4, 10.0), normal(rng, 3, 5, 6)
     for weight in (layer.A, layer.B):
@@ -1418,6 +1421,15 @@ class StartsLarge(LoRA.reference):
     def __init__(self, *args):
         super().__init__(*args)
         self.A.assign(keras.random.normal(self.A.shape))
+
+
+@LoRA.mistake(
+    "Your A is not centred on zero. Is the first argument of `RandomNormal` its `stddev`?"
+)
+class DeviationAsMean(LoRA.reference):
+    def __init__(self, base, inputs, *args):
+        super().__init__(base, inputs, *args)
+        self.A.assign(keras.initializers.RandomNormal(inputs**-0.5)(self.A.shape))
 
 
 @LoRA.mistake("Your low-rank path is not scaled. What are `alpha` and `rank` for?")

@@ -24,7 +24,7 @@ class Spy:
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+        self.function = self.__wrapped__ = function  # so that `inspect` finds its signature
         self.calls: list[tuple[tuple[Any, ...], Any]] = []
         self.change: Callable[..., Any] | None = None
 

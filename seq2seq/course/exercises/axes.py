@@ -41,7 +41,8 @@ def _fitting(descriptions: list[str], value: Any, known: list[Shape]) -> list[Sh
     found = []
     for description in descriptions:
         names = re.split(r",\s+", description)
-        if len(names) == len(value.shape):
+        is_a_list = max(map(len, names)) == 1  # of values, as `[h, c]` is, and not of axes
+        if len(names) == len(value.shape) and not is_a_list:
             shape = list(zip(names, map(int, value.shape), strict=True))
             if all(sizes.get(name, size) == size for name, size in shape):
                 found.append(shape)

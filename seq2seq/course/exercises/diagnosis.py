@@ -1,12 +1,9 @@
 """Say what is wrong with an answer whose values differ. The most certain cause is tried first."""
 
-import contextlib
 import functools
-import logging
 import math
 import re
 import time
-import warnings
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -15,16 +12,18 @@ import numpy as np
 from seq2seq.course.exercises.declaration import Exercise, Mistake
 from seq2seq.course.exercises.findings import IN_A_GRAPH
 from seq2seq.course.exercises.generated.mistakes import GeneratedMistake, generate_mistakes
-from seq2seq.course.exercises.observe import Observation, observe
+from seq2seq.course.exercises.observe import Observation, observe, without_warnings
 from seq2seq.course.exercises.symptoms import Setting, symptom
 from seq2seq.course.exercises.values import as_array, difference, is_boolean, plain
 
 # How the cause of a wrong answer was found:
 #   mistake    it behaves like a mistake that the exercise's author wrote
+#   possible   it fails as such a mistake does, but other mistakes could fail in that way too
 #   generated  it behaves like the solution with one small edit (`generated/`)
+#   part       it gives one of its parts a wrong input (`wrong_inputs.py`)
 #   fault      the cause is clear without a comparison, such as an exception or a wrong shape
 #   symptom    its values show a pattern (`symptoms.py`)
-Basis = Literal["mistake", "generated", "fault", "symptom"]
+Basis = Literal["mistake", "possible", "generated", "part", "fault", "symptom"]
 
 GENERATED_SECONDS = 5  # of processor time, for all the generated mistakes of one exercise and seed
 
@@ -35,8 +34,10 @@ class Diagnosis(NamedTuple):
     mistake: str | None = None
 
     @classmethod
-    def of(cls, mistake: Mistake) -> "Diagnosis":
-        return cls(mistake.hint, "mistake", mistake.name)
+    def of(cls, mistake: Mistake, *, is_certain: bool = True) -> "Diagnosis":
+        if is_certain:
+            return cls(mistake.hint, "mistake", mistake.name)
+        return cls(f"One possible cause: {mistake.hint}", "possible", mistake.name)
 
 
 def differences(exercise: Exercise, got: Observation, expected: Observation) -> dict[str, str]:
@@ -82,7 +83,7 @@ def diagnose_values(exercise: Exercise, observed: Observation, key: dict[str, An
         if "values" in theirs:
             unlike = differences(exercise, observed, theirs)
             if not unlike:
-                return Diagnosis.of(mistake)
+                return Diagnosis.of(mistake, is_certain=not _only_booleans(observed, wrong))
             if wrong[0] in theirs["values"] and _agree_until(wrong[0], unlike, observed["values"]):
                 alike.append(mistake)
     if observed.get("trap"):
@@ -96,7 +97,7 @@ def diagnose_values(exercise: Exercise, observed: Observation, key: dict[str, An
         text = f"Your result is what comes out when {match.fault}."
         return Diagnosis(text, "generated")
     if len(alike) == 1:
-        return Diagnosis.of(alike[0])
+        return Diagnosis.of(alike[0], is_certain=False)
     return _describe_values(exercise, observed, key["reference"], wrong)
 
 
@@ -133,6 +134,12 @@ def gradient_fault(observed: Observation, solution: Observation) -> str | None:
         if comparable and np.abs(got - expected).max() > 0.01 * np.abs(expected).max() + 1e-5:
             return f"Your values are right, but part of the gradient for `{name}` is lost. {cut}"
     return None
+
+
+def _only_booleans(observed: Observation, wrong: list[str]) -> bool:
+    """A probe may stop at a false statement, and then the later values are absent."""
+    values = observed["values"]
+    return all(is_boolean(values[name]) for name in wrong if name in values)
 
 
 def _agree_until(name: str, unlike: dict[str, str], values: dict[str, Any]) -> bool:
@@ -184,7 +191,7 @@ class _GeneratedResults:
         yield from self._tried
         while self._seconds < GENERATED_SECONDS:
             start = time.process_time()
-            with _without_warnings():
+            with without_warnings():
                 mistake = next(self._untried, None)
                 if mistake is None:
                     return
@@ -196,18 +203,6 @@ class _GeneratedResults:
                 yield mistake, seen
 
 
-@contextlib.contextmanager
-def _without_warnings() -> Iterator[None]:
-    """Python's compiler and TensorFlow's logger both warn about code that is meant to be wrong."""
-    previous = logging.root.manager.disable
-    logging.disable(logging.ERROR)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(previous)
-
-
 _generated_results = functools.lru_cache(maxsize=32)(_GeneratedResults)
 
 
@@ -215,9 +210,10 @@ def _same_generated_mistake(
     exercise: Exercise, observed: Observation, seed: int, wrong: list[str]
 ) -> GeneratedMistake | None:
     values = observed["values"]
-    only_booleans = all(is_boolean(values.get(name)) for name in wrong)
-    if only_booleans or all(map(_is_trivial, values.values())):
+    if _only_booleans(observed, wrong) or all(map(_is_trivial, values.values())):
         return None  # many different mistakes give such values, so a match would say nothing
+    if is_boolean(first := values.get(wrong[0])) and first.get("note"):
+        return None  # the probe explains this itself
     for mistake, theirs in _generated_results(exercise, seed):
         if _behaves_like(exercise, observed, theirs, wrong[0]):
             return mistake

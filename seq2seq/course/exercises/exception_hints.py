@@ -19,6 +19,15 @@ NO_VALUES = (
     "In a graph a tensor has no value yet, so NumPy and `if` cannot read it, and `x.shape[0]` is "
     "None. Use `ops` functions, and `ops.shape(x)[0]`."
 )
+TRANSPOSED = (
+    "`.T` reverses all the axes of an array, and yours has more than two. To multiply matrices, "
+    "take one step at a time, reshape to two axes first, or use `np.einsum`."
+)
+NO_GRADIENT = (
+    "`tape.gradient` gives None if it finds no path from the input to the result. A tape follows "
+    "only variables: do you `tape.watch` the tensor before you use it? Is all of the computation "
+    "inside the `with` block, and without NumPy?"
+)
 # Keras functions that test their size in Python, and what to use in their place.
 NEED_A_NUMBER = {
     "tri": "Compare two ranges from `ops.arange`, or take `ops.tril` of ones.",
@@ -37,7 +46,12 @@ EXPLANATIONS = {
         "Broadcasting matches axes from the right. Write down both shapes. Does one need an extra "
         "axis of size 1? `x[:, None]` adds one."
     ),
+    r"mismatch in its core dimension|not aligned|Matrix size-incompatible|ndims must be >= 2": (
+        "A matrix product needs the last axis of its left side to match the second-to-last axis "
+        "of its right side. Write down both shapes."
+    ),
 }
+SHAPE_ERROR = r"(?i)shape|dimension|size|axis|axes|rank"
 
 
 def failure(error: BaseException, exercise: Exercise, answer: Answer) -> dict[str, Any]:
@@ -55,6 +69,12 @@ def failure(error: BaseException, exercise: Exercise, answer: Answer) -> dict[st
     message = _brief(error)
     details = {"type": type(error).__name__, "message": message}
     traps = [text for pattern, text in EXPLANATIONS.items() if re.search(pattern, message)]
+    shapes = _shapes_on_the_line(error, frame) if re.search(SHAPE_ERROR, message) else {}
+    if frame and any(len(shapes.get(name, [])) > 2 for name in _transposed(frame.line or "")):
+        traps = [TRANSPOSED]
+    if shapes:
+        listed = ", ".join(f"`{name}` is {shape}" for name, shape in shapes.items())
+        details["shapes"] = f"\nOn that line, {listed}."
     if _assigns_to_a_tensor(error):
         traps = [ASSIGNMENT]
     if trap := _symbolic_size(error, frame):
@@ -63,6 +83,36 @@ def failure(error: BaseException, exercise: Exercise, answer: Answer) -> dict[st
         "error": details | {"where": student_line(error, answer)},
         "trap": traps[0] if traps else None,
     }
+
+
+def lost_gradient(observation: dict[str, Any], answer: Answer) -> str | None:
+    """If an answer that asks for a gradient returns None, or fails on a None."""
+    seen = f"{observation.get('returned')} {observation.get('error', {}).get('message')}"
+    asks = any("gradient" in code.co_names for code in code_objects(answer))
+    return NO_GRADIENT if asks and re.search(r"NoneType|\(None|None\)|None values", seen) else None
+
+
+def _transposed(line: str) -> list[str]:
+    return re.findall(r"(\w+)\.T\b", line)
+
+
+def _shapes_on_the_line(
+    error: BaseException, place: traceback.FrameSummary | None
+) -> dict[str, list[int]]:
+    """The shape of each array that the student's failing line names."""
+    if place is None or not place.line:
+        return {}
+    variables: dict[str, Any] = {}
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if (frame.f_code.co_filename, line) == (place.filename, place.lineno):
+            variables |= frame.f_locals
+    read = re.sub(r"^[\w, ()]+ = ", "", place.line)
+    found = {name: variables.get(name) for name in re.findall(r"(?<![\w.])\w+", read)}
+    return {name: list(value.shape) for name, value in found.items() if _is_array(value)}
+
+
+def _is_array(value: Any) -> bool:
+    return type(value).__name__ in ("ndarray", "EagerTensor") and value.ndim > 0
 
 
 def why_not_traced(error: BaseException, answer: Answer) -> str:

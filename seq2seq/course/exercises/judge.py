@@ -1,5 +1,6 @@
-"""Turn an observation into a verdict. Only values are compared: no student code runs here."""
+"""Turn an observation into a verdict. `judge` only compares values, and runs no student code."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from seq2seq.course.exercises.diagnosis import (
     gradient_fault,
 )
 from seq2seq.course.exercises.observe import Observation, observe
+from seq2seq.course.exercises.wrong_inputs import diagnose_inputs
 
 Status = Literal["passed", "failed", "missing", "error", "timeout"]
 AnswerKey = dict[str, Any]  # JSON: the observations of the solution and mistakes, and the seed
@@ -59,15 +61,29 @@ def answer_key(exercise: Exercise, seed: int = 0, *, mistakes: bool = True) -> A
     return {"reference": solution, "mistakes": wrong, "seed": seed}
 
 
-def judge(exercise: Exercise, observed: Observation, key: AnswerKey) -> Verdict:
+def judge(
+    exercise: Exercise,
+    observed: Observation,
+    key: AnswerKey,
+    look_closer: Callable[[], Diagnosis | None] = lambda: None,
+) -> Verdict:
     """Compare an observation with the key made from the same seed.
 
-    To explain values that no known mistake gives, this may run generated mistakes.
+    To explain values that no known mistake gives, this may run generated mistakes. If the cause is
+    still in doubt, it asks `look_closer`.
     """
 
     def no_points(status: Status, message: str, why: Diagnosis) -> Verdict:
         text = f"{why.text}\n{message}".strip()
         return Verdict(exercise.id, status, 0, exercise.points, text, why.mistake, basis=why.basis)
+
+    def improved(why: Diagnosis) -> Diagnosis:
+        if why.basis in ("mistake", "generated") or (closer := look_closer()) is None:
+            return why
+        if closer.basis == "part" and why.basis in (None, "symptom"):
+            return closer
+        basis = "part" if closer.basis == "part" else why.basis or closer.basis
+        return Diagnosis(f"{closer.text}\n{why.text}".strip(), basis, why.mistake)
 
     solution = key["reference"]
     evident = Diagnosis(basis="fault")  # the message itself names the cause
@@ -79,9 +95,9 @@ def judge(exercise: Exercise, observed: Observation, key: AnswerKey) -> Verdict:
         return no_points("failed", "Your function returned None. Is the `return` missing?", evident)
     if "error" in observed:
         status, message = _explain_error(observed, solution)
-        return no_points(status, message, diagnose_error(exercise, observed, key))
+        return no_points(status, message, improved(diagnose_error(exercise, observed, key)))
     if difference := first_difference(exercise, observed, solution):
-        return no_points("failed", difference, diagnose_values(exercise, observed, key))
+        return no_points("failed", difference, improved(diagnose_values(exercise, observed, key)))
     if fault := changed_argument(observed, solution) or gradient_fault(observed, solution):
         return no_points("failed", fault, evident)
     points = exercise.points
@@ -101,14 +117,18 @@ def assess(
     verdict = judge(exercise, observed, key_of(exercise, seed, mistakes=False))
     if verdict.status in ("passed", "missing"):
         return verdict
-    return judge(exercise, observed, key_of(exercise, seed))
+    look_closer = functools.partial(diagnose_inputs, exercise, answer, seed)
+    return judge(exercise, observed, key_of(exercise, seed), look_closer)
 
 
 def _explain_error(observed: Observation, solution: Observation) -> tuple[Status, str]:
     error, returned = observed["error"], observed.get("returned")
     text = f"{error['type']}: {error['message']}"
     if error["where"]:
-        return "error", f"Your code raised an error at {error['where']}\n{text}"
+        return (
+            "error",
+            f"Your code raised an error at {error['where']}\n{text}{error.get('shapes', '')}",
+        )
     if returned is None:
         question = "Did you change its arguments?"
         return "error", f"The check could not call your answer. {question}\n{text}"

@@ -5,7 +5,8 @@ An observation is JSON data with one of these keys:
     values    {name: plain value}
     missing   True: the answer is absent or blank
     refused   why the answer does not count (see `banned_calls.py` and `exception_hints.py`)
-    error     {"type", "message", "where"}; `where` is the student's line, if the error was theirs
+    error     {"type", "message", "where"}; `where` is the student's line, if the error was theirs.
+              After an error about shapes, "shapes" lists those of the arrays on that line
 
 and, where they apply:
 
@@ -25,6 +26,7 @@ import dis
 import inspect
 import io
 import itertools
+import logging
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -35,7 +37,7 @@ from seq2seq.course.exercises import graph_replay
 from seq2seq.course.exercises.axes import axis_names, documented_shapes
 from seq2seq.course.exercises.banned_calls import Watch
 from seq2seq.course.exercises.declaration import Answer, Exercise
-from seq2seq.course.exercises.exception_hints import failure, why_not_traced
+from seq2seq.course.exercises.exception_hints import failure, lost_gradient, why_not_traced
 from seq2seq.course.exercises.findings import Finding, without_tracing
 from seq2seq.course.exercises.recording import Call, Recorder
 from seq2seq.course.exercises.values import plain
@@ -63,6 +65,18 @@ def observe(
 
     with tf.device("CPU:0"), _outside_any_layer():
         return _probe(exercise, answer, seed, trusted, advise)
+
+
+@contextlib.contextmanager
+def without_warnings() -> Iterator[None]:
+    """Python's compiler and TensorFlow's logger both warn about code that is meant to be wrong."""
+    previous = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(previous)
 
 
 @contextlib.contextmanager
@@ -104,9 +118,9 @@ def _probe(
                 observation["gradients"] = graph_replay.gradients(exercise, answer, first)
             if recorder.is_function and (advise or not trusted):
                 observation |= _in_training(exercise, answer, first, advise)
+    observation["returned"] = recorder.returned
     return observation | {
-        "returned": recorder.returned,
-        "trap": watch.trap or observation.get("trap"),
+        "trap": watch.trap or observation.get("trap") or lost_gradient(observation, answer),
         "unused": _unused(answer),
         "changed": list(dict.fromkeys(recorder.changed)),
     }

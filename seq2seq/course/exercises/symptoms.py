@@ -89,6 +89,17 @@ def symptom(got: Any, expected: Any, tolerance: float, setting: Setting) -> str 
     return None
 
 
+def relation(got: Any, expected: Any, tolerance: float, setting: Setting) -> str | None:
+    """Only the patterns that say exactly how two arrays of floats are related."""
+    if not all(isinstance(each, dict) and each["kind"] == "floats" for each in (got, expected)):
+        return None
+    if got["shape"] != expected["shape"] or not got["data"]:
+        return None
+    pair = Pair(as_array(got), as_array(expected), tolerance, setting)
+    with np.errstate(all="ignore"):
+        return _constant(pair) or _function(pair) or _scaled(pair) or _moved(pair)
+
+
 def _shapes(got: dict[str, Any], expected: dict[str, Any]) -> str | None:
     theirs, ours = got["shape"], expected["shape"]
     if [size for size in theirs if size != 1] == [size for size in ours if size != 1]:

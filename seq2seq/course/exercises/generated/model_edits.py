@@ -46,6 +46,41 @@ def residuals(solution: Solution, node: Any) -> Iterator[Edit]:
         yield Edit(fault, {node: with_fields(branch, args=[whole, *branch.args[1:]])})
 
 
+def residual_layers(solution: Solution, node: Any) -> Iterator[Edit]:
+    """In `x + y if layer >= 3 else y`."""
+    if not (isinstance(node, ast.IfExp) and isinstance(node.test, ast.Compare)):
+        return
+    branches = sorted((node.body, node.orelse), key=lambda branch: len(code(branch)))
+    if isinstance(branches[1], ast.BinOp) and code(branches[0]) == code(branches[1].right):
+        layer, first = code(node.test.left), code(node.test.comparators[0])
+        fault = "a layer that needs a residual connection has none, or the reverse"
+        for shift in (-1, 1, 2):
+            yield Edit(fault, {node.test.left: f"{layer} - {shift}"})
+        yield Edit(fault, {node.test: f"{layer} == {first}"})
+
+
+def reversals(solution: Solution, node: Any) -> Iterator[Edit]:
+    """In `reverse(layer(reverse(x)))`."""
+    if "reverse" not in called(node) or not node.args:
+        return
+    for inner in solution.computation(node.args[0], ""):
+        if "reverse" in called(inner) and inner.args:
+            yield Edit("a backward layer's input is not reversed", {inner: code(inner.args[0])})
+            fault = "a backward layer's outputs are not turned back into the sentence's order"
+            yield Edit(fault, {node: code(node.args[0])})
+
+
+def biases(solution: Solution, node: Any) -> Iterator[Edit]:
+    """A weight that is added at the end of several steps, and belongs only there."""
+    is_sum = isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add)
+    if is_sum and isinstance(node.right, ast.Attribute):
+        steps = [each for each in solution.computation(node.left, "") if is_read(each)]
+        for earlier in dict.fromkeys(filter(None, map(solution.assignment_of, steps))):
+            early = {earlier.value: f"{IT} + {code(node.right)}"}
+            yield Edit("a bias is added twice, once of them too early", early)
+            yield Edit("a bias is added too early", early | {node.right: "0"})
+
+
 def norms(solution: Solution, node: Any) -> Iterator[Edit]:
     if not _is_norm(node):
         return
@@ -204,7 +239,7 @@ def inputs(solution: Solution, node: Any) -> Iterator[Edit]:
 
 def stacks(solution: Solution, node: Any) -> Iterator[Edit]:
     """In a loop over layers."""
-    if isinstance(node, ast.For) and isinstance(node.target, ast.Name):
+    if isinstance(node, ast.For) and isinstance(node.target, ast.Name) and not called(node.iter):
         each: Any
         for each in ast.walk(node):
             if is_read(each) and each.id == node.target.id:
@@ -233,11 +268,14 @@ def outputs(solution: Solution, node: Any) -> Iterator[Edit]:
 
 KINDS = [
     residuals,
+    residual_layers,
+    reversals,
     norms,
     lost_states,
     masks,
     scales,
     outputs,
+    biases,
     first_states,
     inputs,
     stacks,

@@ -114,11 +114,20 @@ def operators(solution: Solution, node: Any) -> Iterator[Edit]:
         return
     symbol = SYMBOLS.get(operator, "")
     for other in CONFUSED_WITH.get(symbol, "").split():
+        if other in ("*", "/") and "(1)" in (code(left), code(right)):
+            continue  # that only leaves the 1 out, which `omissions` says better
         fault = f"you use {MEANINGS[other]} in place of {MEANINGS[symbol]}{solution.place(node)}"
         yield Edit(fault, {node: f"{code(left)} {other} {code(right)}"})
     if symbol in ("-", "/", "@", "**"):
         fault = f"the two sides of {MEANINGS[symbol]} are swapped"
         yield Edit(fault, {left: code(right), right: code(left)})
+    term: Any = right
+    if called(term) == "float":
+        term = term.args[0]
+    if symbol in ("+", "-") and called(term) == "log":
+        verb, plain = ("multiply", "*") if symbol == "+" else ("divide", "/")
+        fault = f"you {verb} a logarithm, where you mean to {verb} the number inside it"
+        yield Edit(fault, {node: f"{code(left)} {plain} {code(term.args[0])}"})
 
 
 def omissions(solution: Solution, node: Any) -> Iterator[Edit]:
@@ -151,8 +160,10 @@ def omissions(solution: Solution, node: Any) -> Iterator[Edit]:
         overwritten = f"{target} = {ast.unparse(node.value)}"
         yield Edit("a value that should build up is overwritten each time", {node: overwritten})
         yield Edit("a total grows by 1, and not by a value", {node: f"{target} += 1"})
-    elif isinstance(node, ast.Assign):
+    elif isinstance(node, ast.Assign | ast.Expr):
         yield Edit(f"{solution.action(node.value)} is left out", {node: "pass"})
+    elif isinstance(node, ast.If):
+        yield Edit("a special case is treated like all the others", {node.test: "False"})
 
 
 def order(solution: Solution, node: Any) -> Iterator[Edit]:
@@ -205,6 +216,11 @@ def extras(solution: Solution, node: Any) -> Iterator[Edit]:
             yield Edit(fault, {node: f"{part.id} + {IT}"})
     if name in ("enumerate", "zip", "range", "reversed", "sorted", "argsort"):
         yield Edit("the order is reversed", {node: f"list({IT})[::-1]"})
+    if name in ("enumerate", "zip"):
+        yield Edit("a loop skips its first item", {node: f"list({IT})[1:]"})
+        yield Edit("a loop skips its last item", {node: f"list({IT})[:-1]"})
+    if name == "fromkeys":
+        yield Edit("the items are sorted, and so lose their own order", {node: f"sorted({IT})"})
 
 
 def statements(solution: Solution, node: Any) -> Iterator[Edit]:

@@ -40,6 +40,7 @@ WORDS = {
     "flip": "a reversal", "reversed": "a reversal", "equal": "a test for equal",
     "not_equal": "a test for not equal", "lower": "lower-casing", "permutation": "a shuffle",
     "set": "removing repeats", "fromkeys": "removing repeats", "len": "a count",
+    "take": "a look-up of rows", "shuffle": "a shuffle",
 }  # fmt: skip
 
 
