@@ -102,6 +102,11 @@ def verdicts(
             yield attempt, assess(exercise, answer, seed, key_of=key_of)
 
 
+def is_named(verdict: Verdict) -> bool:
+    """Whether the message gives a cause. Only a reader can tell whether it is the true one."""
+    return verdict.basis not in (None, "symptom")
+
+
 def outcome(attempt: Attempt, verdict: Verdict) -> str:
     if attempt.is_right:
         return "right, and passed" if verdict.passed else "right, but FAILED"
@@ -116,7 +121,9 @@ def main() -> None:
     options = parser.parse_args()
     attempts = read_attempts(options.answers)
     counts: Counter[str] = Counter()
+    named = []
     for attempt, verdict in verdicts(attempts, options.only):
+        named += [] if attempt.is_right else [is_named(verdict)]
         counts[outcome(attempt, verdict)] += 1
         if options.show:
             print(f"= {attempt.exercise}: {outcome(attempt, verdict)}")
@@ -124,6 +131,7 @@ def main() -> None:
             print(textwrap.indent(verdict.message, "> "), flush=True)
     for name, count in sorted(counts.items()):
         print(f"{count:4} {name}")
+    print(f"{sum(named)} of {len(named)} wrong answers are given a cause.")
 
 
 if __name__ == "__main__":

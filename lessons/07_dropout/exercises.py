@@ -22,7 +22,10 @@ from seq2seq.course.model_probes import (
 from seq2seq.models.plain import make_weights
 
 NOT_RESCALED = "What survives keeps its size, so the mean shrinks. What restores it?"
-RATE_KEPT = "You keep the share that should go. Is `rate` the chance of staying, or of dropping?"
+RATE_KEPT = (
+    "You keep the wrong share. Is `rate` the chance of staying, or of dropping? Are your random "
+    "numbers uniform between 0 and 1?"
+)
 SEED_IGNORED = "The same seed gives two different masks. Which random functions take `seed`?"
 
 

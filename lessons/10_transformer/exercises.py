@@ -293,6 +293,14 @@ def frequency_per_column(length, width):
     return np.where(np.arange(width) % 2, np.cos(angles), np.sin(angles))
 
 
+@sinusoids.mistake(
+    "Your exponent has twice the column's number. Which i do columns 2i and 2i + 1 use?"
+)
+def column_for_i(length, width):
+    angles = np.outer(range(length), 10000.0 ** (-2 * np.arange(width) / width))
+    return np.where(np.arange(width) % 2, np.cos(angles), np.sin(angles))
+
+
 @sinusoids.mistake("Your table is one row ahead. What is the first position's number?")
 def counts_from_one(length, width):
     return sinusoids(length + 1, width)[1:]

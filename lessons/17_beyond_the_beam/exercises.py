@@ -302,8 +302,8 @@ def drawn_as_a_column(probs, rng):
 
 
 @draw_tokens.mistake(
-    "You draw tokens that top-p has removed. Are your ids one too low? Or do you apply a softmax "
-    "to what are already probabilities?"
+    "You draw tokens that top-p has removed. Are your ids one too low? Does each row have just one "
+    "random number? Do you apply a softmax to what are already probabilities?"
 )
 def one_too_low(probs, rng):
     return draw_tokens(probs, rng) - 1

@@ -727,7 +727,11 @@ def rules_of_back_translation(answer, rng):
     asked = [(list(texts), model) for (texts, model), _ in make_pairs.calls]
     yield "that model back-translates `monolingual`, once", asked == [(english[3:], reverse)]
     times = Counter(given(1))
-    yield "the second learns the synthetic pairs", all(times[pair] for pair in synthetic)
+    has_synthetic = all(times[pair] for pair in synthetic)
+    shares = [pair for arguments, _ in mix.calls for pair in zip(*arguments, strict=False)]
+    is_cut = any(0 < count < len(corpus) for corpus, count in shares)
+    yield "it asks `mix` for all of each corpus", has_synthetic or not is_cut
+    yield "the second learns the synthetic pairs", has_synthetic
     yield "it gets each of them once", all(times[pair] == 1 for pair in synthetic)
     yield "it also learns the real pairs", all(times[pair] for pair in real)
     is_repeated = times == Counter(3 * real + synthetic)
@@ -768,6 +772,13 @@ def never_swapped(*given):
 )
 def synthetic_swapped(*given):
     return varied_round(*given, synthetic=lambda pairs: [pair[::-1] for pair in pairs])
+
+
+@train_with_back_translation.mistake(
+    "`mix` gives you only a few pairs. Is a count a number of pairs, or of copies of a corpus?"
+)
+def counts_the_copies(*given):
+    return varied_round(*given, counts=lambda _: [given[5], 1])
 
 
 @train_with_back_translation.mistake(

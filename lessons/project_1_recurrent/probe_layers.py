@@ -164,7 +164,10 @@ class never_off(SentenceDropout.reference):
         return super().call(x, True)
 
 
-@SentenceDropout.mistake("You keep the share that should go. Is `rate` the chance of staying?")
+@SentenceDropout.mistake(
+    "You keep the wrong share. Is `rate` the chance of staying, or of dropping? Are your random "
+    "numbers uniform between 0 and 1?"
+)
 class keeps_rate(SentenceDropout.reference):
     def call(self, x, training=False):
         return x / (1 - self.rate) - super().call(x, True) if training else x

@@ -80,10 +80,11 @@ def judge(
     def improved(why: Diagnosis) -> Diagnosis:
         if why.basis in ("mistake", "generated") or (closer := look_closer()) is None:
             return why
-        if closer.basis == "part" and why.basis in (None, "symptom"):
-            return closer
-        basis = "part" if closer.basis == "part" else why.basis or closer.basis
-        return Diagnosis(f"{closer.text}\n{why.text}".strip(), basis, why.mistake)
+        is_vague = why.basis in (None, "symptom")
+        both = f"{closer.text}\n{why.text}".strip()
+        if closer.basis == "part":
+            return closer if is_vague else Diagnosis(both, "part", why.mistake)
+        return Diagnosis(both, "symptom") if is_vague else why
 
     solution = key["reference"]
     evident = Diagnosis(basis="fault")  # the message itself names the cause

@@ -59,6 +59,7 @@ class _Log:
     def answer_class(self, answer: type, exercise: Exercise) -> type:
         given = blank_source(exercise)
         named = set(re.findall(r"`(?:self\.)?(\w+)`", given))
+        named -= {each.name for each in _parameters(exercise.reference)}  # `dropout` may be a rate
         methods = {
             name: self.answer_function(getattr(answer, name), documented, name)
             for name in re.findall(r"^    def (\w+)\(self", given, re.MULTILINE)
@@ -85,10 +86,11 @@ class _Log:
                 value if place == "self" else self._watch(value, place)
                 for place, value in zip(names, args, strict=False)
             ]
-            self.calls.append(_new_call(name, parameters, args, kwargs))
-            return self._run(
-                self.calls[-1], True, lambda: function(*given, *args[len(given) :], **kwargs)
-            )
+            given += args[len(given) :]
+            record = _new_call(name, parameters, args, kwargs)
+            record.available = self._names
+            self.calls.append(record)
+            return self._run(record, True, lambda: function(*given, **kwargs))
 
         return call
 

@@ -95,6 +95,8 @@ def relation(got: Any, expected: Any, tolerance: float, setting: Setting) -> str
         return None
     if got["shape"] != expected["shape"] or not got["data"]:
         return None
+    if not np.isfinite(got["data"] + expected["data"]).all():
+        return None
     pair = Pair(as_array(got), as_array(expected), tolerance, setting)
     with np.errstate(all="ignore"):
         return _constant(pair) or _function(pair) or _scaled(pair) or _moved(pair)

@@ -60,6 +60,8 @@ def _other_runs(exercise: Exercise, seed: int) -> list[list[Call]]:
 def first_fault(theirs: Call, ours: Call, others: list[Call]) -> Diagnosis | None:
     """Compare one call of the answer with the solution's, and with other right answers'."""
     for index, expected in enumerate(ours.parts):
+        if expected.name not in theirs.available:  # it keeps this layer under another name
+            continue
         got = _counterpart(index, ours, theirs)
         if got is None:
             if theirs.result is None or len(theirs.parts) == MAX_CALLS:
@@ -129,9 +131,10 @@ def _is_settled(place: str, got: Call, expected: Call, others: list[Call | None]
 
 def _too_few(name: str, count: int, right: int) -> str:
     if count == 0:
-        return f"You never call `{name}`. Where does it belong?"
+        return f"You never call `{name}`. Is the call missing, or does a condition skip it?"
     times = "once" if count == 1 else f"{count} times"
-    return f"You call `{name}` {times}, and it is needed {right} times. Which call is missing?"
+    question = "Is a call missing, or does a loop end too soon?"
+    return f"You call `{name}` {times}, and it is needed {right} times. {question}"
 
 
 def _is_distinctive(value: Any) -> bool:

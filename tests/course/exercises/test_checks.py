@@ -175,7 +175,7 @@ def test_a_mistake_that_would_never_end_is_stopped():
 @pytest.mark.full
 def test_so_is_one_in_a_loop_of_tensorflows():
     translator = find_lesson("project_3").exercises["DeepTranslator"]
-    endless = next(each for each in generate_mistakes(translator) if "(t * 1," in each.source)
+    endless = next(each for each in generate_mistakes(translator) if "(t + 0," in each.source)
     observed = observe(translator, endless.answer(translator), trusted=True)
     assert not judge(translator, observed, answer_key(translator, mistakes=False)).passed
 

@@ -76,16 +76,21 @@ def test_calls_in_another_order_are_not_blamed():
     assert diagnose_inputs(exercise, answer, 0) is None
 
 
-def test_a_check_shows_the_wrong_input_once_and_the_grader_does_not_run_the_answer_again(capsys):
-    edit = "[repeats * len(real), len(synthetic)] ==> [repeats, 1]; print('counting')"
-    exercise, answer = changed(18, "train_with_back_translation", edit)
-    message = assess(exercise, answer).message
-    assert "You give `mix` a wrong `counts`" in message and "expected  [9, 4]" in message
-    assert "One possible cause: " in message  # other mistakes make the same statement false
-    assert capsys.readouterr().out == "counting\n"
-    assert (
-        "`counts`" not in judge(exercise, observe(exercise, answer), answer_key(exercise)).message
-    )
+def test_only_a_notebook_runs_the_answer_again_and_silently(capsys, monkeypatch):
+    monkeypatch.setattr(diagnosis, "GENERATED_SECONDS", 0)
+    edit = "tokens, axis=0) ==> tokens, axis=0) + 7; print('embedded')"
+    exercise, answer = changed(19, "LanguageModel", edit)
+    said = "you give `blocks[0]` a wrong `x` (argument 1). You are off by a constant: too large"
+    assert said in assess(exercise, answer).message
+    assert capsys.readouterr().out == "embedded\n"
+    assert said not in judge(exercise, observe(exercise, answer), answer_key(exercise)).message
+
+
+def test_a_hint_that_rests_on_one_false_statement_is_only_a_possible_cause():
+    edit = "[repeats * len(real), len(synthetic)] ==> [repeats, 1]"
+    verdict = assess(*changed(18, "train_with_back_translation", edit))
+    assert verdict.basis == "possible"
+    assert verdict.message.startswith("One possible cause: `mix` gives you only a few pairs.")
 
 
 @pytest.mark.parametrize(
