@@ -80,7 +80,7 @@ def diagnose_values(exercise: Exercise, observed: Observation, key: dict[str, An
     alike = []  # the known mistakes that give the first wrong value, and differ later
     for mistake in exercise.mistakes:
         theirs = key["mistakes"].get(mistake.name, {})
-        if "values" in theirs:
+        if "values" in theirs and not _are_opposite(observed, theirs, wrong[0]):
             unlike = differences(exercise, observed, theirs)
             if not unlike:
                 return Diagnosis.of(mistake, is_certain=not _only_booleans(observed, wrong))
@@ -134,6 +134,12 @@ def gradient_fault(observed: Observation, solution: Observation) -> str | None:
         if comparable and np.abs(got - expected).max() > 0.01 * np.abs(expected).max() + 1e-5:
             return f"Your values are right, but part of the gradient for `{name}` is lost. {cut}"
     return None
+
+
+def _are_opposite(observed: Observation, mistake: Observation, name: str) -> bool:
+    """Whether a number is too large in one, and too small in the other."""
+    values = [each["values"].get(name) for each in (observed, mistake)]
+    return {value.get("is_too_large") for value in values if is_boolean(value)} == {True, False}
 
 
 def _only_booleans(observed: Observation, wrong: list[str]) -> bool:

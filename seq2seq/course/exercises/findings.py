@@ -20,6 +20,7 @@ class Finding:
     holds: bool
     note: str = ""
     error: Exception | None = None
+    is_too_large: bool | None = None  # of a number outside its range
 
     def __bool__(self) -> bool:
         return bool(self.holds)
@@ -29,7 +30,7 @@ def between(low: float, value: Any, high: float, what: str = "It") -> Finding:
     """Whether a number lies strictly between two others. `what` names it in a sentence."""
     number = float(value)
     note = f"{what} is {number:.3g}, and should be between {low:.3g} and {high:.3g}."
-    return Finding(low < number < high, note)
+    return Finding(low < number < high, note, is_too_large=number >= high)
 
 
 def agree(first: Any, second: Any) -> Finding:

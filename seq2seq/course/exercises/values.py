@@ -2,7 +2,7 @@
 
 Numbers, tensors and rectangular lists of them become `{"kind", "shape", "data"}`; other
 containers become lists; text and `None` stay as they are. All of it is JSON. A `Finding` becomes
-a boolean with a "note".
+a boolean with its "note" and "is_too_large".
 """
 
 import math
@@ -22,7 +22,7 @@ def plain(value: Any) -> Any:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, Finding):
-        return plain(bool(value)) | {"note": value.note}
+        return plain(bool(value)) | {"note": value.note, "is_too_large": value.is_too_large}
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     if isinstance(value, Mapping):

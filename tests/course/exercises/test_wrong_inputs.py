@@ -122,3 +122,10 @@ def test_a_hint_that_rests_on_one_false_statement_is_only_a_possible_cause():
 def test_a_mistake_outside_a_layer_is_named(lesson, name, edit, said, monkeypatch):
     monkeypatch.setattr(diagnosis, "GENERATED_SECONDS", 60)  # on any processor
     assert said in assess(*changed(lesson, name, edit)).message
+
+
+def test_a_number_that_is_too_small_does_not_get_the_hint_for_one_that_is_too_large():
+    too_large = assess(*changed(19, "LoRA", "inputs**-0.5 ==> inputs**0.5"))
+    too_small = assess(*changed(19, "LoRA", "inputs**-0.5 ==> 1 / inputs"))
+    assert "far too large" in too_large.message
+    assert "too large" not in too_small.message and "its deviation is 0.00" in too_small.message
