@@ -30,7 +30,7 @@ def between(low: float, value: Any, high: float, what: str = "It") -> Finding:
     """Whether a number lies strictly between two others. `what` names it in a sentence."""
     number = float(value)
     note = f"{what} is {number:.3g}, and should be between {low:.3g} and {high:.3g}."
-    return Finding(low < number < high, note, is_too_large=number >= high)
+    return Finding(low < number < high, note, is_too_large=bool(number >= high))
 
 
 def agree(first: Any, second: Any) -> Finding:
