@@ -3,7 +3,7 @@
 import os
 import secrets
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -19,6 +19,9 @@ from seq2seq.cli.grade import (
     VariantOption,
 )
 
+if TYPE_CHECKING:
+    from seq2seq.grading.assignment import Assignment
+
 Visibility = Literal["visible", "after_due_date", "after_published", "hidden"]
 EXPLANATION = """\
 # Keep this file from students. Paths are relative to it.
@@ -31,7 +34,7 @@ EXPLANATION = """\
 # memory_gb   The memory limit of a submission, including TensorFlow. At least 1.5.
 # similarity  Two projects are listed if they share this much of their code. The default is 0.5.
 # edition     Without [points], exercises added after this edition do not count. The default is 1.
-# [variant]   See `seq2seq assignment variants`.
+# [variant]   See `seq2seq assignment variants`. Do not change it after you hand out.
 # [points]    Only these exercises are graded. Without this table, all of them are.
 
 """
@@ -64,6 +67,7 @@ def new(
 
     seed = secrets.randbelow(10**9)
     assignment = load_assignment(lesson=lesson, lessons=lessons, seed=seed, variant=variant)
+    assignment = assignment.with_draws(assignment.new_draws())
     chosen = assignment.required_lessons()
     check_unused(out)
     points: dict[str, float] = {}
@@ -83,13 +87,16 @@ def new(
 
 
 def variants() -> None:
-    """List the variants of each project, and the milestones that they change."""
+    """List the variants of each project or lesson, and the milestones that they change."""
     from seq2seq.course.lessons import find_lessons
-    from seq2seq.course.variants import options
+    from seq2seq.course.variants import Draw, options
 
     for lesson in filter(options, find_lessons()):
         print(f"{lesson.number}: {lesson.title}")
         for option, values in options(lesson).items():
+            if isinstance(values, Draw):
+                print(f"  {f'{option}=NUMBER':24} {values.says} [0 is as published]")
+                continue
             for value, variant in values.items():
                 changed = ", ".join(variant.milestones) or "as published"
                 print(f"  {f'{option}={value}':24} {variant.says} [{changed}]")
@@ -100,9 +107,15 @@ def handout(
     lesson: LessonOption = None,
     lessons: LessonsOption = None,
     out: Annotated[Path, typer.Option(help="The folder to give to students.")] = Path("handout"),
+    variant: VariantOption = None,
 ) -> None:
     """Write the notebooks to hand out, with no solutions and no seed."""
-    _write_notebook(assignment_file, lesson, lessons, out, "student")
+    from seq2seq.grading.assignment import load_assignment
+
+    if assignment_file and variant:
+        raise UserError(f"Put the variant into {assignment_file}, so that grading uses it too.")
+    assignment = load_assignment(assignment_file, lesson=lesson, lessons=lessons, variant=variant)
+    _write_notebook(_with_own_draws(assignment, assignment_file), out, "student")
 
 
 def nbgrader(
@@ -112,7 +125,10 @@ def nbgrader(
     out: Annotated[Path, typer.Option(help="nbgrader's course folder.")] = Path(),
 ) -> None:
     """Export a lesson as an nbgrader source assignment, in OUT/source/LESSON."""
-    _write_notebook(assignment_file, lesson, lessons, out, "nbgrader")
+    from seq2seq.grading.assignment import load_assignment
+
+    assignment = load_assignment(assignment_file, lesson=lesson, lessons=lessons)
+    _write_notebook(assignment, out, "nbgrader")
 
 
 def gradescope(
@@ -133,6 +149,12 @@ def gradescope(
     assignment = load_assignment(assignment_file, lesson=lesson, lessons=lessons, seed=seed)
     assignment.required_lessons()
     check_unused(out)
+    if assignment_file is None and assignment.new_draws():
+        raise UserError(
+            "The autograder must know which cases your students have. Give the --assignment file "
+            "of their handout. `seq2seq assignment new` writes one."
+        )
+    assignment = _with_own_draws(assignment, assignment_file)
     build_autograder(assignment, out, visibility)
     print(out)
     if assignment.questions or assignment.leaderboard:
@@ -163,17 +185,25 @@ def leaderboard(
             note(f"{entrant.file}: {entrant.problem}")
 
 
+def _with_own_draws(assignment: "Assignment", file: Path | None) -> "Assignment":
+    """Draw the cases that the assignment has not drawn yet, and keep the draw in its file."""
+    from seq2seq.course.variants import spelled
+    from seq2seq.grading.assignment import store_draws
+
+    draws = assignment.new_draws()
+    if draws and file:
+        store_draws(file, draws)
+    for number, draw in draws.items():
+        kept = f"It is now in {file}." if file else f"Grade with --variant {spelled(draw)}."
+        note(f"Lesson {number} has a draw of its own, {spelled(draw)}. {kept}")
+    return assignment.with_draws(draws)
+
+
 def _write_notebook(
-    file: Path | None,
-    name: list[str] | None,
-    lessons: Path | None,
-    out: Path,
-    kind: Literal["student", "nbgrader"],
+    assignment: "Assignment", out: Path, kind: Literal["student", "nbgrader"]
 ) -> None:
-    from seq2seq.grading.assignment import load_assignment
     from seq2seq.grading.handouts import write_assignment
 
-    assignment = load_assignment(file, lesson=name, lessons=lessons)
     print(*write_assignment(assignment, out, kind), sep="\n")
     if any(lesson.private for lesson in assignment.chosen_lessons()):
         note("That folder holds the checks, without solutions. Keep it beside the notebook.")

@@ -19,7 +19,7 @@ LessonOption = Annotated[
     typer.Option(help="The lesson, such as 04 or project_1. For several, write 04,05."),
 ]
 VariantOption = Annotated[
-    str | None, typer.Option(help="A variant of a project, such as norm=post,activation=gelu.")
+    str | None, typer.Option(help="A variant, such as norm=post,activation=gelu or cases=7.")
 ]
 TrustOption = Annotated[
     bool, typer.Option("--trust-code", help="Run the model files of leaderboard baselines.")

@@ -66,7 +66,7 @@ class Lesson:
 
     @property
     def variant(self) -> str:
-        """Such as `norm=post,activation=gelu`, for a project that `variants.py` has changed."""
+        """Such as `norm=post,activation=gelu`, for a lesson that `variants.py` has changed."""
         return ""
 
     def asked(self, exercise_id: str) -> str:
@@ -101,6 +101,11 @@ class Lesson:
         """By id, in the order of `exercises.py`."""
         found = vars(self.module).values()
         return {each.id: each for each in found if isinstance(each, Exercise)}
+
+    @property
+    def has_repairs(self) -> bool:
+        """Whether it hands out code with a fault, which students must find from its output."""
+        return any(each.repair for each in self.exercises.values())
 
 
 def import_exercises(path: Path) -> ModuleType:

@@ -1,4 +1,4 @@
-"""Variants of a project, in which its public solution is wrong.
+"""Variants of a project or a lesson, in which its public solution is wrong.
 
 A project's `variants.py` gives each variant as edits to the project's own files. An edited copy
 of the folder is a project like any other, so its text, pictures, checks and solution agree, and
@@ -8,16 +8,15 @@ nothing else has to know how they differ.
 import atexit
 import functools
 import re
-import runpy
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from seq2seq._common.errors import UserError, unknown
 from seq2seq.course.exercises.declaration import Exercise, Mistake
-from seq2seq.course.lessons import Lesson
+from seq2seq.course.lessons import Lesson, import_exercises
 
 FILE = "variants.py"
 PUBLIC_SOLUTION = "the_public_solution"  # the known mistake that each varied milestone gains
@@ -37,6 +36,28 @@ class Variant:
     says: str
     milestones: tuple[str, ...] = ()
     edits: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Draw(Mapping[str, Variant]):
+    """An option whose value is any whole number, from which the lesson draws its exercises.
+
+    Draw 0 is the public notebook. Handouts store the number, so its `edits` must never change.
+    """
+
+    says: str
+    edits: Callable[[int], Mapping[str, Mapping[str, str]]]
+
+    def __getitem__(self, value: str) -> Variant:
+        if not re.fullmatch(r"0|[1-9][0-9]{0,8}", value):
+            raise KeyError(value)
+        return Variant(self.says, edits=self.edits(int(value)) if int(value) else {})
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(["0"])
+
+    def __len__(self) -> int:
+        return 1
 
 
 @dataclass(frozen=True)
@@ -78,10 +99,15 @@ class VariedLesson(Lesson):
 
 
 @functools.cache
-def options(lesson: Lesson) -> dict[str, dict[str, Variant]]:
+def options(lesson: Lesson) -> dict[str, Mapping[str, Variant]]:
     """What may be varied. An option's first value is the unchanged project."""
     path = lesson.folder / FILE
-    return runpy.run_path(str(path))["OPTIONS"] if path.exists() and not lesson.private else {}
+    return import_exercises(path).OPTIONS if path.exists() and not lesson.private else {}
+
+
+def draws(lesson: Lesson) -> list[str]:
+    """The names of the options that each assignment sets to a number of its own."""
+    return [name for name, values in options(lesson).items() if isinstance(values, Draw)]
 
 
 def spelled(choices: Mapping[str, str]) -> str:
@@ -103,6 +129,8 @@ def vary(lesson: Lesson, choices: Mapping[str, str]) -> Lesson:
     for name, value in choices.items():
         if name not in offered:
             raise unknown(f"option of {lesson.number}", name, offered)
+        if name in draws(lesson) and value not in offered[name]:
+            raise UserError(f"Set `{name}` to a whole number of up to nine digits, not {value!r}.")
         if value not in offered[name]:
             raise unknown(f"{name} of {lesson.number}", value, offered[name])
     changed = tuple(
@@ -121,10 +149,10 @@ def _edited_copy(lesson: Lesson, choices: tuple[tuple[str, str], ...]) -> Varied
     varied.folder.mkdir()
     for path in lesson.folder.glob("*.*"):
         shutil.copyfile(path, varied.folder / path.name)
-    variant_named = {  # in the notebook's set-up, and in the grading command that it shows
-        f'start("{lesson.name}", DATA': f'start("{lesson.name}", DATA, variant="{varied.variant}"',
-        f"--lesson {lesson.number}": f"--lesson {lesson.number} --variant {varied.variant}",
-    }
+    set_up, command = f'start("{lesson.name}", DATA', f"--lesson {lesson.number}"
+    variant_named = {set_up: f'{set_up}, variant="{varied.variant}"'}
+    if lesson.is_project:  # its text shows how to grade it
+        variant_named[command] = f"{command} --variant {varied.variant}"
     all_edits = [change.edits for change in varied.changes.values()]
     for edits in [*all_edits, {"lesson.py": variant_named}]:
         for name, replacements in edits.items():

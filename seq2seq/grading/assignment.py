@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import secrets
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from seq2seq._common.errors import UserError, unknown
+from seq2seq._common.writing import write_atomically
 from seq2seq.course import variants
 from seq2seq.course.authoring.questions import lesson_question
 from seq2seq.course.lessons import HANDOUT_KEY, Lesson, find_lesson, find_lessons
@@ -19,6 +21,7 @@ from seq2seq.course.runner.pool import Limits
 
 TOTAL = "total"  # what the spreadsheet of marks calls a student's whole mark
 Points = Annotated[float, Field(ge=0)]
+Choice = Annotated[str, Field(coerce_numbers_to_str=True)]  # of a variant: "post", or a draw's 7
 
 
 class _Table(BaseModel):
@@ -66,7 +69,7 @@ class Assignment(_Table):
     edition: Annotated[int, Field(ge=1)] | None = None  # without `points`, which exercises count
     similarity: Annotated[float, Field(gt=0, le=1)] | None = None  # from which a pair is listed
     # By option, or by project and then option. `None` leaves the choice to the notebooks.
-    variant: dict[str, str | dict[str, str]] | None = None
+    variant: dict[str, Choice | dict[str, Choice]] | None = None
     points: Annotated[dict[str, Points], Field(min_length=1)] | None = None
     questions: dict[str, Question] = {}
     leaderboard: Contest | None = None
@@ -99,17 +102,39 @@ class Assignment(_Table):
 
     def varied(self, lesson: Lesson) -> Lesson:
         """One of the chosen lessons, as this assignment sets it."""
+        return variants.vary(lesson, self._choices(lesson))
+
+    def _choices(self, lesson: Lesson) -> dict[str, str]:
         settings = self.variant or {}
-        choices = {name: value for name, value in settings.items() if isinstance(value, str)}
-        projects = [each for each in self.chosen_lessons() if variants.options(each)]
-        if choices and len(projects) > 1:
-            raise UserError(f"Say which project is varied, as in [variant.{projects[0].number}].")
-        if projects and lesson not in projects:
-            choices = {}
+        loose = {name: value for name, value in settings.items() if isinstance(value, str)}
+        choices = {name: value for name, value in loose.items() if self._is_for(name, lesson)}
         for name, own in settings.items():
             if isinstance(own, dict) and self.find(name) == lesson:
                 choices |= own
-        return variants.vary(lesson, choices)
+        return choices
+
+    def _is_for(self, option: str, lesson: Lesson) -> bool:
+        """An option that names no lesson is for the one with that draw, or else the project."""
+        chosen = self.chosen_lessons()
+        owners = [each for each in chosen if option in variants.draws(each)]
+        owners = owners or [each for each in chosen if each.is_project and variants.options(each)]
+        if len(owners) > 1:
+            raise UserError(f"Say which project is varied, as in [variant.{owners[0].number}].")
+        return lesson in owners or not owners
+
+    def new_draws(self) -> dict[str, dict[str, str]]:
+        """By lesson, a random number for each draw that is not set. It is not the secret seed."""
+        return {
+            lesson.number: {name: str(secrets.randbelow(10**6) + 1)}
+            for lesson in self.chosen_lessons()
+            for name in variants.draws(lesson)
+            if name not in self._choices(lesson)
+        }
+
+    def with_draws(self, draws: dict[str, dict[str, str]]) -> "Assignment":
+        if not draws:
+            return self
+        return self.model_copy(update={"variant": {**(self.variant or {}), **draws}})
 
     def points_for(self, lesson: Lesson, edition: int | None = None) -> dict[str, float]:
         """The exercises that count, with their points. Imports TensorFlow.
@@ -168,6 +193,19 @@ def load_assignment(path: Path | None = None, **overrides: Any) -> Assignment:
     _check_variant(assignment, lessons)
     questions = {name: _filled_in(name, assignment) for name in assignment.questions}
     return assignment.model_copy(update={"questions": questions})
+
+
+def store_draws(path: Path, draws: dict[str, dict[str, str]]) -> None:
+    """Add them to the end of an assignment file, so that grading uses the draws of the handout."""
+    if load_assignment(path).new_draws().keys() != draws.keys():
+        raise UserError(f"Add lesson {', '.join(draws)} to `lesson` in {path}, to keep its draw.")
+    lines = "".join(_toml_lines({"variant": draws}))
+    text = path.read_text(encoding="utf-8-sig") + "\n" + lines
+    try:
+        tomllib.loads(text)
+    except ValueError as error:  # its `variant` is written on one line, which nothing can extend
+        raise UserError(f"{path} sets no draw. Put this into its `variant`:{lines}") from error
+    write_atomically(path, text)
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -23,6 +23,8 @@ from seq2seq.grading.written_answers import question_cells
 def write_assignment(assignment: Assignment, out: Path, kind: Kind) -> list[Path]:
     """Write all the files or none. They hold no seed, no rubric and no reference translation."""
     lessons = assignment.required_lessons()
+    if kind == "nbgrader":
+        _refuse_repairs(lessons)
     folders = {each: out / "source" / each.name if kind == "nbgrader" else out for each in lessons}
     notebooks = [folder / f"{lesson.name}.ipynb" for lesson, folder in folders.items()]
     files: dict[Path, bytes | str] = {}
@@ -36,6 +38,17 @@ def write_assignment(assignment: Assignment, out: Path, kind: Kind) -> list[Path
         files |= _lesson_files(assignment.varied(lesson), assignment, folder, kind)
     write_together(files)
     return paths
+
+
+def _refuse_repairs(lessons: list[Lesson]) -> None:
+    for lesson in lessons:
+        load_exercises(lesson)
+        if lesson.has_repairs:
+            raise UserError(
+                f"{lesson.name} cannot be exported to nbgrader. The export leaves out the training "
+                "runs, which students need to find the faults. Use `seq2seq assignment handout`, "
+                "with `seq2seq grade` or Gradescope."
+            )
 
 
 def check_unused(path: Path) -> None:
@@ -106,7 +119,9 @@ def _brief(lesson: Lesson, assignment: Assignment, points: Mapping[str, float]) 
             "Written answers go at the end. You must hand in the notebook, even if the text below "
             "says that a file of code is enough."
         )
-    if isinstance(lesson, VariedLesson):
+    if isinstance(lesson, VariedLesson) and not lesson.is_project:
+        parts += [change.says for change in lesson.changes.values()]
+    elif isinstance(lesson, VariedLesson):
         changes = [
             f"- **{name}** (`{'`, `'.join(change.milestones)}`): {change.says}"
             for name, change in lesson.changes.items()

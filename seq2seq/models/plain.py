@@ -111,11 +111,16 @@ def call_build(build: Callable[..., Any], config: BuildConfig) -> keras.Model:
 
 def make_weights(model: keras.Model) -> None:
     """Keras layers make their weights when they are first called."""
-    for layer in layers_of(model):
-        if getattr(layer.build, "_is_default", False):
-            layer.built = True  # or Keras would first trace it, once for every layer around it
+    skip_symbolic_builds(model)
     with warnings.catch_warnings(action="ignore"):  # of masks and builds: the checks judge those
         first_call(model)
+
+
+def skip_symbolic_builds(model: keras.Model) -> None:
+    """Or Keras would trace each layer that has no `build`, once for every layer around it."""
+    for layer in layers_of(model):
+        if getattr(layer.build, "_is_default", False):
+            layer.built = True
 
 
 def layers_of(model: keras.Model) -> list[keras.Layer]:

@@ -16,7 +16,7 @@ from seq2seq.course.exercises.solutions import solved_source
 from seq2seq.course.lessons import find_lesson, find_lessons
 from seq2seq.course.variants import PUBLIC_SOLUTION, options, parsed, vary
 
-PROJECTS = [lesson.number for lesson in find_lessons() if options(lesson)]
+PROJECTS = [lesson.number for lesson in find_lessons() if lesson.is_project]
 SINGLE = [
     (project, f"{name}={value}")
     for project in PROJECTS

@@ -34,7 +34,7 @@ LARGE_LESSONS = {  # bytes
 }
 LONG_LESSONS = {  # seconds
     # These train several models, or a deep one, or run a published one.
-    **dict.fromkeys(["04", "08", "10", "11", "12", "13", "14", "15", "16", "18", "22"], 480),
+    **dict.fromkeys(["04", "08", "10", "11", "12", "13", "14", "15", "16", "18", "21", "22"], 480),
     "19": 900,
     "20": 480,  # it trains one model to over 30 BLEU
 }

@@ -37,6 +37,7 @@ class Exercise:
     since: int = 1
     learns: tuple[str, ...] = ()
     optional_since: int | None = None
+    repair: bool = False
     probe_function: Probe | None = None
     mistakes: list[Mistake] = field(default_factory=list)
     alternatives: list[Answer] = field(default_factory=list)
@@ -80,6 +81,7 @@ def exercise(
     since: int = 1,
     learns: Sequence[str] = (),
     optional_since: int | None = None,
+    repair: bool = False,
 ) -> Callable[[Answer], Exercise]:
     """Turn a solution into an exercise whose id is the function's name.
 
@@ -98,6 +100,8 @@ def exercise(
             must equal the solution's, unless the answer cannot run inside `tf.function` at all.
         optional_since: the first edition in which it is checked but earns no marks, unless an
             assignment's `points` name it.
+        repair: the cell is handed out with a fault to find. The notebook always runs that code,
+            and the solution never stands in for it.
     """
 
     def declare(solution: Answer) -> Exercise:
@@ -113,6 +117,7 @@ def exercise(
             since=since,
             learns=tuple(learns),
             optional_since=optional_since,
+            repair=repair,
         )
 
     return declare

@@ -61,7 +61,7 @@ def start(
     """Begin a lesson. `data` is the primer, a name from `seq2seq data list`, or a file.
 
     Exercises that were added to the lesson after the notebook's `edition` do not count. An
-    assignment's notebook may name a `variant` of a project, such as `"norm=post"`.
+    assignment's notebook may name a `variant`, such as `"norm=post"` or `"cases=7"`.
     """
     import tensorflow as tf
 
@@ -165,6 +165,8 @@ class Workbook:
         If the solution is a function, the student's replaces it as soon as that passes.
         """
         exercise, function = self._resolve(answer)
+        if exercise.repair:
+            return function
         verdict = self._assess(exercise, function)
         theirs = _is_usable(verdict, eager)
         self._used[exercise.id] = theirs and self._used.get(exercise.id, True)
@@ -375,5 +377,6 @@ class Workbook:
     def audit(self) -> dict[str, Any]:
         """What `seq2seq lessons check` needs to know when a solved notebook has finished."""
         failed = [verdict.id for verdict in self._verdicts() if not verdict.passed]
-        unused = [name for name in self._exercises if not self._used.get(name)]
+        to_use = [name for name, each in self._exercises.items() if not each.repair]
+        unused = [name for name in to_use if not self._used.get(name)]
         return {"failed": failed, "unused": unused, "claims": self._claims}

@@ -57,7 +57,8 @@ class Executions:
         note(f"Running {lesson.name} for its plots ...")
         with writing_to(record):
             record.unlink(missing_ok=True)
-        result = run_lesson(lesson, timed=False, out=self.folder)
+        # Readers must see what the faulty code does. The solved notebook has repaired it.
+        result = run_lesson(lesson, blank=lesson.has_repairs, timed=False, out=self.folder)
         for problem in result.problems:
             if problem.startswith(STOPPED):
                 raise UserError(f"{lesson.name} has no plots to show, because {problem}")

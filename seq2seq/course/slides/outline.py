@@ -60,7 +60,7 @@ def outline(notebook: NotebookNode, *, executed: bool) -> list[Slide]:
         if cell.cell_type == "markdown":
             deck.read(markdown.blocks(cell.source))
         elif "exercise" in cell.metadata.get("tags", []):
-            deck.exercise(cell.source)
+            deck.exercise(cell.source, whole="repair" in cell.metadata.tags)
         elif DEFINITIONS.fullmatch(f"{cell.source}\n") and not cell.outputs:
             deck.definitions(cell.source)
         elif executed:
@@ -235,16 +235,19 @@ class _Deck:
         else:
             self.add_parts("list", texts)
 
-    def exercise(self, source: str) -> None:
-        """The task, and the signature with the start of its docstring."""
+    def exercise(self, source: str, *, whole: bool) -> None:
+        """The task, and the signature with the start of its docstring, or the `whole` code."""
         task = next((text for text in reversed(self.prose) if TASK.match(text)), "")
         stub = re.sub(r"\s*(raise NotImplementedError|lesson\.check\().*", "", source)
         paragraphs = re.split(r"\n\s*\n", stub)
-        stub = "\n\n".join(_runs(paragraphs, lambda each: (each.count("\n") + 2) / (LINES - 3))[0])
+        runs = _runs(paragraphs, lambda each: (each.count("\n") + 2) / (LINES - 3))
+        stub, *rest = ("\n\n".join(each) for each in runs)
         if stub.count('"""') % 2:  # the docstring was cut short
             stub += '"""'
         task = excerpts.opening(task, LEAD)
         self.add("exercise", markdown.html(task) + markdown.highlighted(stub))
+        if whole:
+            self.add("listing", *map(markdown.highlighted, rest))
 
     def definitions(self, source: str) -> None:
         """A cell that only defines functions or classes, which the text and the tasks refer to."""

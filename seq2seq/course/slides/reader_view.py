@@ -12,6 +12,8 @@ from seq2seq.course.slides.executions import Executions
 
 STATUS_PREFIXES = (  # of lines about the code, folders and downloads of whoever ran the lesson
     "✓ Using your ",
+    "○ Using the solution for ",
+    r"\w+: run \d+ of a budget",
     ".*: code and settings are unchanged",
     "Downloading .*, once, into ",
     "Starting from the weights ",
@@ -39,7 +41,9 @@ def shown_notebook(lesson: Lesson, executions: Executions) -> NotebookNode:
         if grading and grading["grade"]:
             cells[-1].source += f"\n\n\n{cell.source}"
         elif grading:
-            cell.metadata.tags, cell.outputs = ["exercise"], []
+            is_repair = lesson.exercises[grading["grade_id"]].repair
+            cell.metadata.tags = ["exercise", "repair"] if is_repair else ["exercise"]
+            cell.outputs = []
             cells.append(cell)
         elif CLAIMS_TAG in cell.metadata.get("tags", []) and _is_given_code(cells[-1]):
             cells[-1].outputs += cell.outputs  # their results are shown, and their code is not

@@ -17,6 +17,8 @@ from seq2seq.course.toolkit.charts import (
     plot_losses,
     plot_points,
 )
+from seq2seq.course.toolkit.clinic import Clinic
+from seq2seq.course.toolkit.clinic.display import show_report
 from seq2seq.course.toolkit.gradients import (
     flatten,
     gradient_function,
@@ -69,6 +71,7 @@ from seq2seq.course.toolkit.transformer import (
 from seq2seq.course.toolkit.translating import translate
 
 __all__ = [
+    "Clinic",
     "DecoderLayer",
     "EncoderLayer",
     "MultiHeadAttentionLayer",
@@ -108,6 +111,7 @@ __all__ = [
     "sentence_encoder",
     "set_flat_weights",
     "show_outputs",
+    "show_report",
     "show_scores",
     "show_side_by_side",
     "show_translations",

@@ -10,11 +10,15 @@ from seq2seq.data.corpus import Pair
 from seq2seq.evaluation.scores import bleu_by_length
 
 
-def plot_losses(losses: Mapping[str, Sequence[float]], steps: int) -> Figure:
-    """A curve for each named list of losses that `train` returned for this number of steps."""
+def plot_losses(losses: Mapping[str, Sequence[float]], steps: int | None = None) -> Figure:
+    """A curve for each named list of losses that `train` returned for this number of steps.
+
+    Without `steps`, a list has one loss for each step.
+    """
     figure, ax = plots.figure(xlabel="step", ylabel="training loss")
     for name, curve in losses.items():
-        plots.line(ax, steps * np.arange(1, len(curve) + 1) / len(curve), curve, name)
+        steps_per_loss = steps / len(curve) if steps else 1
+        plots.line(ax, steps_per_loss * np.arange(1, len(curve) + 1), curve, name)
     return figure
 
 

@@ -43,12 +43,16 @@ class MultiHeadAttentionLayer(keras.Layer):
         self.value = layers.Dense(d_model)
         self.out = layers.Dense(d_model)
 
-    def call(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+    def attention_weights(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        """[batch, heads, queries, keys]"""
         query = self._split_heads(self.query(x))  # [batch, heads, queries, d_k]
         keys = self._split_heads(self.key(memory))  # [batch, heads, keys, d_k]
-        values = self._split_heads(self.value(memory))
         scores = tf.matmul(query, keys, transpose_b=True) / self.d_k**0.5
-        weights = tf.nn.softmax(tf.where(mask, scores, -1e9))  # [batch, heads, queries, keys]
+        return tf.nn.softmax(tf.where(mask, scores, -1e9))
+
+    def call(self, x: Tensor, memory: Tensor, mask: Tensor) -> Tensor:
+        weights = self.attention_weights(x, memory, mask)
+        values = self._split_heads(self.value(memory))  # [batch, heads, keys, d_k]
         context = tf.transpose(weights @ values, (0, 2, 1, 3))  # [batch, queries, heads, d_k]
         batch, queries, _ = ops.shape(x)
         return self.out(tf.reshape(context, (batch, queries, self.d_model)))

@@ -83,8 +83,9 @@ def _on_variant(submission: Submission, lesson: Lesson | None, is_its_own: bool)
     program = submission.program
     if not (lesson and is_its_own and program.edition) or program.variant == lesson.variant:
         return ""
+    kind = "project" if lesson.is_project else "lesson"
     theirs, ours = (
-        f"the variant `{variant}`" if variant else "the project without a variant"
+        f"the variant `{variant}`" if variant else f"the {kind} without a variant"
         for variant in (program.variant, lesson.variant)
     )
     return f"This notebook checks {theirs}, but it is graded on {ours}."
