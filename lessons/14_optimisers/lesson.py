@@ -640,6 +640,7 @@ evidence.tuned_rates("convs2s", "transformer", "rnmt-plus")
 # - A training loop with a Keras optimiser: [papers/training_loop.py](papers/training_loop.py). In `seq2seq train`, the settings are `optimizer`, `schedule`, `guard` and `average`.
 #
 # We have reduced the effect of the gradient's noise with low rates and with averages. Lesson 15 reduces the noise itself, with larger batches.
+# Before that, [lesson 21](21_debugging.ipynb) gives you failing runs to repair.
 
 # %%
 lesson.progress()

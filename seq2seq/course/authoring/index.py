@@ -13,7 +13,14 @@ PARTS = {  # by first lesson
     "17": "IV. Translation today",
 }
 # The order of study is that of the numbers, except that each of these comes after another lesson.
-FOLLOWS = {"project_1": "07", "project_2": "10", "project_3": "15", "20": "10", "22": "18"}
+FOLLOWS = {
+    "project_1": "07",
+    "project_2": "10",
+    "project_3": "15",
+    "20": "10",
+    "21": "14",
+    "22": "18",
+}
 
 WELCOME = """\
 # Neural machine translation, by building it
