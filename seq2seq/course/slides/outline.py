@@ -121,21 +121,28 @@ class _Deck:
 
     def show_prose(self) -> None:
         """The waiting paragraphs, on slides of their own."""
+        waiting: list[str] = []
         for paragraphs in _evenly(self.prose, _share_of_a_slide):
             shown = "\n\n".join(excerpts.opening(each, CHARACTERS) for each in paragraphs)
             self.prose = []
             if shown.strip():
                 self.add("text", markdown.html(shown))
-            self.slides[-1].add_notes(paragraphs)
+            if self.last():
+                self.slides[-1].add_notes(paragraphs)
+            else:  # all of it is about the notebook: it waits for the section's first slide
+                waiting += paragraphs
+        self.prose = waiting
 
     def add_with_lead(self, kind: str, first: str, *others: str) -> None:
         """The last sentences of the prose lead up to the slide, and stand at its top."""
         *earlier, text = self.prose or [""]
-        is_needed = earlier and excerpts.REFERS_BACK.match(text)  # as by "We try this score"
-        if is_needed and (shown := excerpts.opening(earlier[-1], CHARACTERS)):
-            self.prose = earlier
-            self.add("text", markdown.html(shown))
-            self.prose = [text]
+        refers_back = excerpts.REFERS_BACK.match(text)  # as "We try this score" does
+        if earlier and refers_back and self.last() != "plot":  # those would need their plot
+            if self.last():
+                self.slides[-1].add_notes(earlier[:-1])
+            self.prose = earlier[-1:] if self.last() else earlier
+            self.show_prose()
+            self.prose.append(text)
         limit = LONG_LEAD if kind in ("predict", "formula") else LEAD
         lead = excerpts.ending(text, limit, follows_a_result=text == self.commentary)
         self.add(kind, _lead(lead) + first, *others)
@@ -254,7 +261,7 @@ class _Deck:
         self.add_with_lead("listing", *map(markdown.highlighted, _pages(source)))
 
     def outputs(self, outputs: list[NotebookNode]) -> None:
-        """Plots first, since one answers the prediction; the cell's claims stand under the last."""
+        """Plots first, since one answers the prediction. The cell's claims are a caption."""
         pictures, lines = _pictures_and_lines(outputs)
         claims = [_verdict(line) for line in lines if CLAIM.match(line)]
         lines = [line for line in lines if not CLAIM.match(line)]
@@ -265,9 +272,11 @@ class _Deck:
         has_room = pictures and not pictures[-1].startswith(TALL_PICTURE)
         if has_room and pages and printed.count("\n") < 2:  # a line or two fit under the plot
             pictures[-1] += pages.pop()
-        if claims:
-            pages = pages if pictures or pages else [""]
-            (pictures or pages)[-1] += _caption(claims)
+        if claims and pictures:
+            pictures[-1] += _caption(claims)
+        elif claims:
+            pages = pages or [""]
+            pages[0] += _caption(claims)
         if pages and not pictures and printed.count("\n") < LINES // 2:
             self.add_with_lead("output", *pages)
         else:
