@@ -318,7 +318,7 @@ plots.matrix(encodings @ encodings.T, digits=None, title="Dot products of its ro
 
 # %% [markdown]
 # On the right, every diagonal has one shade: the dot product depends only on the distance. For one hand of the
-# clock, at positions $p$ and $q$, it is
+# clock, at positions $p$ and $q$, the dot product is
 #
 # $$
 # \sin p\omega \,\sin q\omega + \cos p\omega \,\cos q\omega = \cos\big((p - q)\,\omega\big).

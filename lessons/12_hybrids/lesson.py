@@ -235,7 +235,7 @@ plots.matrix(table, ["LSTM decoder", "Transformer decoder"], cases, title="Next-
 #
 # ## 4. Encoders made of encoders
 #
-# There are two ways to have both: one on top of the other, or side by side.
+# There are two ways to join two encoders: one on top of the other, or side by side.
 #
 # ### One on top of the other: the cascaded encoder
 #

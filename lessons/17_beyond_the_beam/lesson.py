@@ -459,10 +459,10 @@ lesson.claim(is_lowered.mean() > 0.25, "the favourite is lowered in over a quart
 #
 # ## 7. Optional: a metric that compares meanings
 #
-# Every score so far has counted the letters that a translation shares with one reference. Each row below has a reference, a correct
+# Every score so far has counted the letters that a translation shares with one reference. We try six cases. Each has a reference, a correct
 # translation in other words, and a wrong one with almost the same words. A language model wrote them, to be hard for chrF.
 #
-# **Predict:** in how many of the six rows does chrF prefer the correct translation?
+# **Predict:** in how many of the six cases does chrF prefer the correct translation?
 
 # %%
 CASES = {  # the error: (reference, correct, wrong)

@@ -35,22 +35,23 @@ def opening(text: str, limit: int) -> str:
     return " ".join(kept[: max(count, 1)])
 
 
-def ending(text: str, limit: int, *, follows_a_result: bool) -> str:
-    """The last sentences that fit in `limit` characters, from one that needs none before it.
+def split_off_ending(text: str, limit: int, *, is_commentary: bool) -> tuple[str, str]:
+    """A paragraph's start, and last sentences that fit in `limit` and need none before them.
 
-    A paragraph that follows a result begins with that result, so it gives as little as it can.
+    A commentary begins with the result that it follows, so its ending is as short as it can be.
     """
     kept = _without_the_notebook(text)
-    starts = [place for place, sentence in enumerate(kept) if not REFERS_BACK.match(sentence)]
-    if not follows_a_result:
-        starts = sorted({0, *starts})
-    endings = [" ".join(kept[start:]) for start in starts]  # the longest first
-    fitting = [each for each in endings if length(each) <= limit]
+    cuts = [place for place, sentence in enumerate(kept) if not REFERS_BACK.match(sentence)]
+    if not is_commentary:
+        cuts = sorted({0, *cuts})
+    fitting = [cut for cut in cuts if length(" ".join(kept[cut:])) <= limit]
     if fitting:
-        return fitting[-1] if follows_a_result else fitting[0]
-    if text.endswith((".", ".)")):
-        return ""
-    return endings[-1] if endings else " ".join(kept)  # the slide completes its last sentence
+        cut = fitting[-1] if is_commentary else fitting[0]
+    elif text.endswith((".", ".)")):
+        cut = len(kept)
+    else:  # the slide completes the last sentence, which must therefore be on it
+        cut = max(cuts, default=0)
+    return " ".join(kept[:cut]), " ".join(kept[cut:])
 
 
 def length(text: str) -> int:

@@ -111,8 +111,8 @@ class _Deck:
         self.prose.append(text)
 
     def end_section(self) -> None:
-        """A section of prose alone still gets slides."""
-        if not self.last():
+        """A section of prose alone still gets slides, and so does the answer to a prediction."""
+        if self.last() in ("", "predict"):
             self.show_prose()
         if self.prose and self.slides:
             self.slides[-1].add_notes(self.prose)
@@ -127,24 +127,26 @@ class _Deck:
             self.prose = []
             if shown.strip():
                 self.add("text", markdown.html(shown))
-            if self.last():
                 self.slides[-1].add_notes(paragraphs)
-            else:  # all of it is about the notebook: it waits for the section's first slide
+            else:  # all of it is about the notebook, so it waits for the next slide
                 waiting += paragraphs
         self.prose = waiting
 
     def add_with_lead(self, kind: str, first: str, *others: str) -> None:
-        """The last sentences of the prose lead up to the slide, and stand at its top."""
+        """The last sentences of the prose stand at the top. What they need comes a slide before."""
         *earlier, text = self.prose or [""]
-        refers_back = excerpts.REFERS_BACK.match(text)  # as "We try this score" does
-        if earlier and refers_back and self.last() != "plot":  # those would need their plot
-            if self.last():
-                self.slides[-1].add_notes(earlier[:-1])
-            self.prose = earlier[-1:] if self.last() else earlier
-            self.show_prose()
-            self.prose.append(text)
         limit = LONG_LEAD if kind in ("predict", "formula") else LEAD
-        lead = excerpts.ending(text, limit, follows_a_result=text == self.commentary)
+        start, lead = excerpts.split_off_ending(text, limit, is_commentary=text == self.commentary)
+        needed: list[str] = []
+        if self.last() in ("", "predict"):  # a section's opening, or a prediction's answer
+            needed, earlier = earlier, []
+        elif earlier and self.last() != "plot" and excerpts.REFERS_BACK.match(text):
+            needed = [earlier.pop()]  # as for "We try this score"
+        if earlier:
+            self.slides[-1].add_notes(earlier)
+        self.prose = needed + ([start] if start and text != self.commentary else [])
+        self.show_prose()
+        self.prose += [text] if text else []
         self.add(kind, _lead(lead) + first, *others)
 
     def read(self, blocks: list[Block]) -> None:

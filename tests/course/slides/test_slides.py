@@ -73,12 +73,13 @@ def test_a_lesson_becomes_slides_and_its_prose_their_notes(lesson, executions, k
     executions.execute(lesson)
     html = deck(lesson, executions)
     slides = {slide["class"][1]: slide for slide in slides_of(html)}
-    assert list(slides) == ["title", "formula", "exercise", "predict", "plot", "question", "list"]
+    kinds = ["title", "text", "formula", "exercise", "predict", "plot", "question", "list"]
+    assert list(slides) == kinds
     shown = {kind: slide.select_one(".body").text for kind, slide in slides.items()}
     notes = {kind: slide.select_one(".notes").text for kind, slide in slides.items()}
     assert "One is not enough." in shown["title"]
     assert "is any number." in shown["formula"] and "history" not in shown["formula"]
-    assert "history" in notes["formula"] and "It does, as another lesson" in notes["plot"]
+    assert "history" in shown["text"] and "It does, as another lesson" in notes["plot"]
     assert "def double(x)" in shown["exercise"]
     assert "<b>six</b> is 6" in shown["plot"] and "✓ it rises" in shown["plot"]
     assert slides["question"].select_one(".body .answer").text.strip() == "Still nothing."
@@ -130,9 +131,22 @@ def test_a_subsection_has_the_number_of_its_section():
 
 @pytest.mark.parametrize("lead, count", [("We try this score.", 2), ("We try three cheats.", 1)])
 def test_a_paragraph_is_shown_if_the_next_slide_refers_to_it(lead, count):
-    slides = outlined(f"Count the words.\n\n{lead}\n\n**Predict:** which?")
-    assert len(slides) == count and "Count the words." in slides[0].notes[0]
+    slides = outlined(f"- A\n\nCount the words.\n\n{lead}\n\n**Predict:** which?")[1:]
+    assert len(slides) == count
     assert ("Count the words." in slides[0].body) == (count == 2) and lead in slides[-1].body
+
+
+def test_the_start_of_a_long_paragraph_comes_a_slide_before_its_end():
+    start = f"We keep{' very' * 60} many numbers."
+    text, listed = outlined(f"An opening.\n\n{start} All start at zero:\n\n- A")
+    assert "An opening." in text.body and start in text.body
+    assert "All start at zero:" in listed.body and start not in listed.body
+
+
+@pytest.mark.parametrize("rest", ["", "\n\nTwo reasons:\n\n- A"])
+def test_a_predictions_notes_never_hold_its_answer(rest):
+    prediction, answer, *_ = outlined("**Predict:** what?", new_code_cell("f()"), f"It rose.{rest}")
+    assert prediction.notes == [] and "It rose." in answer.body
 
 
 def test_an_explanation_is_a_note_of_every_slide_that_it_explains():
@@ -165,7 +179,7 @@ def test_a_new_section_does_not_explain_the_result_before_it():
     ],
 )
 def test_a_slides_text_never_begins_in_the_middle_of_a_thought(text, limit, expected):
-    found = excerpts.ending(text, limit, follows_a_result=False)
+    _, found = excerpts.split_off_ending(text, limit, is_commentary=False)
     assert found == (text if expected is ... else expected)
 
 
@@ -267,7 +281,7 @@ def test_a_deck_is_driven_by_keys_and_the_speakers_window_keeps_in_step(lesson, 
     with offline_tab() as tab:
         faults = faults_of(tab)
         view(tab, LAPTOP, "light")
-        tab.goto(f"{path.as_uri()}#5")
+        tab.goto(f"{path.as_uri()}#6")
         assert tab.locator(".slide:visible img").count() == 1
         assert not tab.locator("#notes").is_visible()
         with tab.expect_popup() as opened:
@@ -281,8 +295,8 @@ def test_a_deck_is_driven_by_keys_and_the_speakers_window_keeps_in_step(lesson, 
         assert "Still nothing." not in speaker.locator("#notes").inner_text()
         tab.keyboard.press("Space")
         speaker.locator("#notes .answer").wait_for()
-        assert tab.locator(".answer:visible").count() == 2 and tab.url.endswith("#6")
-        assert tab.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 7
+        assert tab.locator(".answer:visible").count() == 2 and tab.url.endswith("#7")
+        assert tab.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 8
         view(tab, PHONE, "dark")
         tab.reload()
         speaker.locator("#notes .answer").wait_for(state="hidden")  # they are in step again
