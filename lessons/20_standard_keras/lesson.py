@@ -569,7 +569,7 @@ def losses_on(devices):
 
 
 on_all = losses_on(DEVICES)
-if not lesson.reduced:
+if not lesson.reduced:  # noqa: SIM108
     on_one = losses_on(DEVICES[:1])
 else:
     on_one = on_all
