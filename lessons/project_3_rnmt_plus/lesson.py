@@ -42,7 +42,7 @@ import tensorflow as tf
 from keras import ops
 
 from seq2seq import plots
-from seq2seq.course import start
+from seq2seq.course import start, toolkit
 
 DATA = "multi30k-fr-en"  # or another name from `seq2seq data list`, or your own file
 WHOLE_TABLE = False  # True: train after each change, and repeat two runs with another seed
@@ -323,12 +323,12 @@ from exercises import train_mirrored
 # %%
 from functools import partial
 
-from seq2seq.data.batching import Batcher, pad
 from seq2seq.data.tokenizers import BOS_ID, EOS_ID, train_tokenizer
 from seq2seq.evaluation.alignment import AttentionMap
 from seq2seq.evaluation.significance import bootstrap_interval
 
-update, train_loop = lesson.use(replica_update), lesson.use(train_mirrored)
+update = lesson.use(replica_update)
+train_loop = lesson.use(train_mirrored)
 corpus = lesson.corpus()
 SMALL = {"width": 64, "depth": lesson.scaled(3, 2), "dropout": 0.0}
 PLAN = {
@@ -344,30 +344,19 @@ def mirrored(replicas):
     return tf.distribute.MirroredStrategy([f"CPU:{k}" for k in range(replicas)])
 
 
-def batches_of(corpus, tokenizer, sentences, steps, seed):
-    batcher = Batcher(tokenizer, corpus.train, batch_size=sentences, seed=seed)
-    return [batcher.epoch(t // len(batcher))[t % len(batcher)] for t in range(steps)]
+def batches_of(corpus, tokenizer, batch_size, steps, seed):
+    """A random batch `(source, target)` for each step."""
+    epoch = toolkit.training_batches(tokenizer, corpus.train, batch_size)
+    pairs = [(source, target) for (source, _), target in epoch]
+    order = np.random.default_rng(seed).permutation(len(pairs))
+    return [pairs[i] for i in np.resize(order, steps)]  # `resize` repeats the epoch if needed
 
 
-def greedy(model, source):
-    state, token, tokens = (
-        model.initial_state(source),
-        ops.full((len(source),), BOS_ID, "int32"),
-        [],
-    )
-    for _ in range(source.shape[1] + 10):
-        logits, state = model.step(token, state)
-        tokens.append(token := ops.argmax(logits, axis=-1))
-    return [row[: [*row, EOS_ID].index(EOS_ID)] for row in np.stack(tokens, 1).tolist()]
-
-
-def experiment(design, corpus, plan, seed=0, replicas=1):
-    """Train a design, and give its validation BLEU and its attention to one sentence."""
-    tokenizer, steps = train_tokenizer(corpus, vocab_size=plan["vocabulary"]), plan["steps"]
+def train_design(design, corpus, tokenizer, plan, seed, replicas):
+    steps = plan["steps"]
     batches = batches_of(corpus, tokenizer, plan["batch"], steps, seed)
-    rates = [
-        plan["rate"] * min(10 * (t + 1) / steps, 1, 2.5 * (1 - t / steps)) for t in range(steps)
-    ]
+    progress = np.arange(1, steps + 1) / steps
+    rates = plan["rate"] * np.interp(progress, [0, 0.1, 0.6, 1], [0, 1, 1, 0])  # up, level, down
 
     def make_model():
         keras.utils.set_random_seed(seed)
@@ -380,21 +369,49 @@ def experiment(design, corpus, plan, seed=0, replicas=1):
 
     adam = partial(keras.optimizers.Adam, beta_2=0.98)
     one_step = partial(update, smoothing=design["smoothing"], max_norm=5.0)
-    model, _ = train_loop(mirrored(replicas), make_model, adam, one_step, batches, rates)
+    model, _ = train_loop(mirrored(replicas), make_model, adam, one_step, batches, rates.tolist())
+    return model
 
-    sources = [tokenizer.encode(pair.source) + [EOS_ID] for pair in corpus.validation[:300]]
-    outputs = greedy(model, ops.array(pad(sources)))
-    texts = [tokenizer.decode(ids) for ids in outputs]
-    bleu, interval = bootstrap_interval(texts, corpus.references("validation")[:300])
-    shown = min(range(len(sources)), key=lambda row: abs(len(sources[row]) - 12))
-    source, output = sources[shown], outputs[shown]
-    weights = model.attention_weights((ops.array([source]), ops.array([[BOS_ID, *output]])))
+
+# %% [markdown]
+# Each experiment trains one design, and translates 300 validation sentences greedily with your `initial_state` and `step`.
+
+
+# %%
+def greedy(model, source, max_length):
+    state = model.initial_state(ops.array(source))
+    tokens = [ops.full((len(source),), BOS_ID, "int32")]
+    for _ in range(max_length):
+        logits, state = model.step(tokens[-1], state)
+        tokens.append(ops.argmax(logits, axis=-1))
+    written = np.stack(tokens, axis=1)  # [batch, time]
+    has_ended = np.cumsum(written == EOS_ID, axis=1) > 0
+    return np.where(has_ended, EOS_ID, written)
+
+
+def attention_of(model, tokenizer, sentence, translation):
+    """The two sentences' subwords, and the model's attention weights between them."""
+    source = [*tokenizer.encode(sentence), EOS_ID]
+    target = [*tokenizer.encode(translation), EOS_ID]
+    decoder_input = [BOS_ID, *target[:-1]]
+    weights = model.attention_weights((ops.array([source]), ops.array([decoder_input])))
+    return tokenizer.subwords(source), tokenizer.subwords(target), weights
+
+
+def experiment(design, corpus, plan, seed=0, replicas=1):
+    """Train a design, and give its validation BLEU and its attention to one sentence."""
+    tokenizer = train_tokenizer(corpus, vocab_size=plan["vocabulary"])
+    model = train_design(design, corpus, tokenizer, plan, seed, replicas)
+    sources = [pair.source for pair in corpus.validation[:300]]
+    outputs = toolkit.translate_in_batches(partial(greedy, model), tokenizer, sources)
+    bleu, interval = bootstrap_interval(outputs, corpus.references("validation")[:300])
+    shown = np.argmin([abs(len(source.split()) - 9) for source in sources])  # about nine words
     return {
         "bleu": bleu,
         "interval": interval,
         "parameters": model.count_params(),
-        "example": [*corpus.validation[shown], texts[shown]],
-        "attention": [tokenizer.subwords(source), tokenizer.subwords([*output, EOS_ID]), weights],
+        "example": [*corpus.validation[shown], outputs[shown]],
+        "attention": attention_of(model, tokenizer, sources[shown], outputs[shown]),
     }
 
 
@@ -511,38 +528,39 @@ if not WHOLE_TABLE:
 
 
 # %%
-def travel(design, corpus, replicas, steps):
-    """The losses, the way that the weights have moved, and whether their copies are identical."""
-    tokenizer, first = train_tokenizer(corpus, vocab_size=600), []
+def ten_steps(design, corpus, replicas):
+    """The losses, and how each replica's copy of the weights has changed, as one vector."""
+    steps = lesson.scaled(10, 2)
+    tokenizer = train_tokenizer(corpus, vocab_size=600)
+    first_weights = []
 
     def make_model():
         keras.utils.set_random_seed(0)
         model = assemble(design, tokenizer.vocab_size, width=16, depth=2, dropout=0.0)
-        first.extend(weight.numpy() for weight in model.trainable_weights)
+        first_weights.append(toolkit.flatten(model.trainable_weights))
         return model
 
-    strategy, batches = mirrored(replicas), batches_of(corpus, tokenizer, 31, steps, seed=0)
+    strategy = mirrored(replicas)
+    batches = batches_of(corpus, tokenizer, 31, steps, seed=0)
     one_step = partial(update, smoothing=design["smoothing"], max_norm=5.0)
-    model, losses = train_loop(
-        strategy, make_model, keras.optimizers.SGD, one_step, batches, [0.02] * steps
-    )
-    copies = zip(
-        *(strategy.experimental_local_results(w.value) for w in model.trainable_weights),
-        strict=True,
-    )
-    moved = [np.concatenate(copy, axis=None) - np.concatenate(first, axis=None) for copy in copies]
-    return losses, moved[0], np.array_equal(moved[0], moved[-1])
+    rates = [0.02] * steps
+    model, losses = train_loop(strategy, make_model, keras.optimizers.SGD, one_step, batches, rates)
+    by_weight = [strategy.experimental_local_results(w.value) for w in model.trainable_weights]
+    by_replica = zip(*by_weight, strict=True)
+    return losses, [toolkit.flatten(copy) - first_weights[0] for copy in by_replica]
 
 
-(one_losses, one_way, _), (two_losses, two_way, identical) = (
-    lesson.remember(travel, lesson.scaled(rnmt_plus, gnmt), corpus, replicas, lesson.scaled(10, 2))
-    for replicas in (1, 2)
+one_losses, [one_change] = lesson.remember(ten_steps, lesson.scaled(rnmt_plus, gnmt), corpus, 1)
+two_losses, two_changes = lesson.remember(ten_steps, lesson.scaled(rnmt_plus, gnmt), corpus, 2)
+print("one replica ", np.round(one_losses[::3], 4))
+print("two replicas", np.round(two_losses[::3], 4))
+gap = np.linalg.norm(np.subtract(two_changes[0], one_change)) / np.linalg.norm(one_change)
+print(f"The weights differ by {gap:.0e} of the distance that they moved.")
+lesson.claim(
+    np.array_equal(*two_changes),
+    "the two replicas' copies of the weights are identical",
+    needs_corpus=False,
 )
-for name, losses in {"one replica ": one_losses, "two replicas": two_losses}.items():
-    print(name, *(f"{loss:9.4f}" for loss in losses[::3]))
-gap = np.linalg.norm(np.subtract(two_way, one_way)) / np.linalg.norm(one_way)
-print(f"The weights end {gap:.0e} of their journey apart.")
-lesson.claim(identical, "the two replicas' copies of the weights are identical", needs_corpus=False)
 lesson.claim(gap < 1e-3, "two replicas take the steps of one, but for rounding", needs_corpus=False)
 
 # %% [markdown]
@@ -572,9 +590,8 @@ def show_table(results, repeats):
         before = row
     for name, gap in gaps.items():
         print(f"Another seed moves {name.split()[-1]} by {gap:.1f}.")
-    scores, errors = (
-        {name: row[key] for name, row in results.items()} for key in ("bleu", "interval")
-    )
+    scores = {name: row["bleu"] for name, row in results.items()}
+    errors = {name: row["interval"] for name, row in results.items()}
     return plots.bars(scores, errors=errors, label="validation BLEU")
 
 
