@@ -460,7 +460,7 @@ def noam_rate(step, width, warmup):
 
     step     an int, 1 for the first update
     width    the model's width, d_model
-    warmup   the step at which the rate peaks, W
+    warmup   the step at which the rate peaks
     returns  a number
     """
     return width**-0.5 * min(step**-0.5, step * warmup**-1.5)

@@ -936,6 +936,7 @@ def _(answer, rng):
         "a kernel": (4, 6),
         "a bias": (6,),
         "a square kernel": (4, 4),
+        "the output layer's kernel": (4, 7),
         "a bias as long as the vocabulary": (7,),
     }
     weights = [rng.normal(size=shape) for shape in shapes.values()]
@@ -960,6 +961,17 @@ def kernels_by_row(weights, vocab_size, quantise):
 )
 def table_by_column(weights, vocab_size, quantise):
     return round_model_weights(weights, None, quantise)
+
+
+@round_model_weights.mistake(
+    "You treat the output layer's kernel as the embedding table. Which axis of the table has "
+    "`vocab_size` entries, and which axis of that kernel?"
+)
+def output_kernel_as_table(weights, vocab_size, quantise):
+    return [
+        round_model_weights([each], len(each) if vocab_size in each.shape else None, quantise)[0]
+        for each in weights
+    ]
 
 
 @round_model_weights.mistake("Your kernels come back as [outputs, inputs]. What does Keras expect?")

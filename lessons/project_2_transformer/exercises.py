@@ -439,7 +439,7 @@ def build_transformer(vocab_size, width=128, heads=4, hidden=512, layers=3, drop
     ],
 )
 def mend_a(model_class):
-    """Return a subclass of `model_class`, which is ModelA, with its one fault mended.
+    """Return a subclass of `model_class`, which is ModelA, with its one fault fixed.
 
     Override the methods that need it. Keep the layers, and all that was right, as they are.
     """
@@ -464,7 +464,7 @@ def mend_a(model_class):
     ],
 )
 def mend_b(model_class):
-    """Return a subclass of `model_class`, which is ModelB, with its one fault mended.
+    """Return a subclass of `model_class`, which is ModelB, with its one fault fixed.
 
     Override the methods that need it. Keep the layers, and all that was right, as they are.
     """
@@ -490,7 +490,7 @@ def mend_b(model_class):
     ],
 )
 def mend_c(model_class):
-    """Return a subclass of `model_class`, which is ModelC, with its one fault mended.
+    """Return a subclass of `model_class`, which is ModelC, with its one fault fixed.
 
     Override the methods that need it. Keep the layers, and all that was right, as they are.
     """

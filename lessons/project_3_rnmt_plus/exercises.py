@@ -446,7 +446,7 @@ declare(RNMTPlusEncoder, probes.probe_encoder, mistakes.RNMTPlusEncoderByScan)
     ],
 )
 class RNMTPlusDecoder(keras.layers.Layer):
-    """One step of RNMT+'s decoder: the bottom layer runs, then asks; the softmax hears too."""
+    """One step of RNMT+'s decoder. Attention follows the bottom layer, and joins the output."""
 
     def __init__(self, cell, attention, width, depth, dropout):
         """As for `GNMTDecoder`."""

@@ -390,7 +390,7 @@ def train_by_slicing(strategy, make_model, make_optimizer, update, batches, rate
     divides_by_variance="Your gates are not of unit size. Do you divide by a variance?",
     large_epsilon="Right for large inputs, but small ones stay small. Is your ε Keras's 1e-3?",
     no_epsilon="Right, until a gate's units are all equal. What do you divide by then?",
-    gain_of_zeros="With a gain of 0, no gate hears its input. What should it start at?",
+    gain_of_zeros="With a gain of 0, no gate depends on its input. What should it start at?",
     tanh_on_output="The gates are right, but there is a tanh between c and h. Has GNMT's cell one?",
 )
 class NormalisedByGates(CellByGates):
@@ -431,7 +431,10 @@ class RNMTPlusEncoderByScan(EncoderByScan):
 
 
 @with_faults(
-    asks_a_step_late="You ask with the bottom layer's previous output, as GNMT does. Which now?",
+    asks_a_step_late="Your query is the bottom layer's previous output, as in GNMT. Which "
+    "output is the query in RNMT+?",
+    query_has_dropout="In training, your attention weights change. Is the query the bottom "
+    "layer's output before dropout, or after it?",
     first_context_zero="Your first context is a vector of zeros. What is zero: it, or its query?",
     context_not_carried="Step 1 is right, but the bottom layer reads the first context for ever. "
     "Which one goes into the next state?",
@@ -451,9 +454,10 @@ class RNMTPlusDecoderByDict(DecoderByDict):
     def call(self, x, source, state, training=False):
         fault, new = self.fault, dict(state)
         x = self.layer(0, x, state["a"], new, training)
-        context, weights = self.attention(
-            (state if fault == "asks_a_step_late" else new)["h0"], source
-        )
+        query = (state if fault == "asks_a_step_late" else new)["h0"]
+        if fault == "query_has_dropout" and training:
+            query = tf.nn.dropout(query, 0.3)
+        context, weights = self.attention(query, source)
         read = state["a"] if fault == "upper_layers_read_the_old" else context
         for k in range(1, len(self.cells)):
             x = self.layer(k, x, read, new, training)

@@ -244,6 +244,7 @@ def probe_decoder(answer, rng):
         "the outputs of steps 1 and 2, at depth 4": deep_outputs,
         "the gradients that reach x and memory": gradients_of(tape, deep_outputs, [words, memory]),
         "two calls in training differ": varies(lambda: steps(shallow, words[:1], True)[0]),
+        "the attention weights of steps 1 to 3, in training": steps(shallow, words, True)[1],
         "all of the state has the batch first": all(x.shape[:1] == [2] for x in state),
         IN_A_GRAPH: traces(in_a_loop, words[0], memory, mask),
     }
