@@ -280,11 +280,11 @@ class RecurrentTranslator(keras.Model):
     ],
 )
 def epoch_batches(pairs, batch_size, rng):
-    """One epoch: every pair once, in batches of like length, in a random order.
+    """One epoch: every pair once, in batches of similar length, in a random order.
 
     pairs       a list of (source ids, target ids), two lists without markers; do not change it
     batch_size  pairs in a batch; one batch may be smaller
-    rng         a `np.random.Generator`, the only source of chance
+    rng         a `np.random.Generator`, the only source of randomness
     returns     a list of (source, decoder_input, labels), each an int32 NumPy array
     """
 

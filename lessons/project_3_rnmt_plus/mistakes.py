@@ -182,7 +182,7 @@ class HeadsFirst(QuickLayer):
 
 
 STATE_NOT_CARRIED = "Step 1 is right, and later steps start afresh. Which states do you return?"
-TOP_LAYER_ASKS = "Your query comes from the top of the stack. Which layer asks?"
+TOP_LAYER_ASKS = "Your query comes from the top of the stack. Which layer makes it?"
 
 
 class DecoderByDict(QuickLayer):
@@ -213,7 +213,7 @@ class DecoderByDict(QuickLayer):
 
 @with_faults(
     top_layer_asks=TOP_LAYER_ASKS,
-    asks_with_c="You ask with the bottom layer's cell. Which half of its state is its output?",
+    asks_with_c="Your query is the bottom layer's `c`. Which half of its state is its output?",
     state_not_carried=STATE_NOT_CARRIED,
     context_first="Your cells read [context; x]. In which order does the equation join them?",
     no_residuals=NO_RESIDUALS,
