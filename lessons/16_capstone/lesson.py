@@ -67,7 +67,7 @@ print(f"The lookup table scores {by_split['split by row']:.1f} BLEU")
 lesson.claim(by_split["split by row"] > 10, "the lookup table scores over 10 BLEU")
 
 # %% [markdown]
-# That is more than lesson 2's LSTM scored on its captions. The rows were held out, but many of the *sentences* were not: the test set has **leaked** into the training set. No error
+# A table that cannot translate should score about 0. The rows were held out, but many of the *sentences* were not: the test set has **leaked** into the training set. No error
 # message and no curve shows this. A leak also rewards memorising, so it leads you to wrong choices, such as too little dropout.
 #
 # ## 2. Split first, and split by sentence
