@@ -18,7 +18,8 @@ BUDGET = 4  # runs of one case
 class Clinic:
     """Trains runs such as lesson 21's `HealthyRun`, always from the same first weights.
 
-    `measured_step` is that lesson's first exercise. `batch` holds 32 validation pairs.
+    `measured_step` is that lesson's first exercise. No run takes more than `steps` steps.
+    The attribute `batch` holds 32 validation pairs, as `(source, target)`.
     """
 
     def __init__(self, corpus: Corpus, measured_step: Callable[..., Any], steps: int) -> None:
@@ -38,11 +39,11 @@ class Clinic:
 
     def train(self, run: Run, batches: Sequence[Batch]) -> Iterator[Row]:
         """Take a step on each of these batches, and yield what `measured_step` returns."""
-        return self._trainer.train(run, batches)
+        return self._trainer.train(run, batches[: self._steps])
 
     def fit(self, run: Run, steps: int | None = None, batch_size: int = BATCH_SIZE) -> float:
         """Train on the run's own data, and return only the final validation loss."""
-        batches = self._trainer.batches(run, min(steps or self._steps, self._steps), batch_size)
+        batches = self._trainer.batches(run, steps or self._steps, batch_size)
         for _ in self.train(run, [self.data.encode(each) for each in batches]):
             pass
         return validation_loss(self._trainer, run, *self.data.encode(self.data.validation))

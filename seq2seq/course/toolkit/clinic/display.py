@@ -67,6 +67,8 @@ def _draw(report: Report, healthy: Report | None) -> Figure:
     below[0].set_ylim(bottom=0)
     above[1].set(yscale="log", ylim=(1e-3, 100))
     above[2].set(yscale="log", ylim=(1e-6, 1))
+    for ax in above[1:]:
+        ax.minorticks_off()
     above[0].legend()
     plots.heatmap(report.self_attention, title="the decoder's self-attention", ax=below[1])
     corners = [-0.5, len(report.self_attention.target) - 0.5]

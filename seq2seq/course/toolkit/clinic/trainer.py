@@ -8,6 +8,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from seq2seq._common.errors import UserError
 from seq2seq.course.toolkit.clinic.data import Batch, ClinicData, WordPair
 from seq2seq.course.toolkit.clinic.model import D_MODEL, ClinicModel, Inputs
 from seq2seq.course.toolkit.training import IDS
@@ -42,6 +43,8 @@ class Trainer:
         """A batch holds neighbouring pairs. Each epoch takes the batches in a new order."""
         kept = [pair for pair in self.data.train if run.keep(*pair)]
         pairs = list(run.training_pairs(kept, list(self.data.validation)))
+        if not pairs:
+            raise UserError("No pairs are left to train on. Check `keep` and `training_pairs`.")
         epoch = [pairs[start : start + batch_size] for start in range(0, len(pairs), batch_size)]
         rng = np.random.default_rng(self._order_seed)
         order = np.concatenate([rng.permutation(len(epoch)) for _ in range(steps)])
