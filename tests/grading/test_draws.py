@@ -101,6 +101,21 @@ def hand_in(name, answers_from, variant):
     nbformat.write(notebook, f"class/{name}.ipynb")
 
 
+@pytest.mark.slow
+def test_gradescope_marks_the_handouts_cases(cli):
+    FILE.write_text("lesson = 21\nseed = 8\nvariant.cases = 7\n[points]\ncase_1 = 2")
+    cli("assignment", "handout", "--assignment", FILE)
+    cli("assignment", "gradescope", "--assignment", FILE)
+    scores = []
+    for lesson in load_assignment(FILE).varied(LESSON), LESSON:
+        root = Path(f"root_{len(scores)}")
+        zipfile.ZipFile("autograder.zip").extractall(root / "source")
+        hand_in("ada", lesson, lesson.variant)
+        Path("class").rename(root / "submission")
+        scores.append(gradescope.run_autograder(root, "visible")["score"])
+    assert scores == [2, 0]
+
+
 @pytest.mark.parametrize(
     "seed", [pytest.param(5, marks=pytest.mark.full), pytest.param(918273, marks=pytest.mark.slow)]
 )

@@ -4,6 +4,7 @@ import ast
 import dataclasses
 import functools
 import hashlib
+import html
 import itertools
 import re
 from collections import Counter
@@ -17,9 +18,13 @@ import seq2seq
 from seq2seq._common.errors import UserError
 from seq2seq.course import start, toolkit
 from seq2seq.course.authoring.notebooks import build_notebook
+from seq2seq.course.authoring.solved_run import Outcome
 from seq2seq.course.exercises.judge import answer_key, judge
 from seq2seq.course.exercises.observe import observe
 from seq2seq.course.lessons import find_lesson, import_exercises
+from seq2seq.course.slides.executions import Executions
+from seq2seq.course.slides.outline import outline
+from seq2seq.course.slides.reader_view import shown_notebook
 from seq2seq.course.variants import vary
 
 LESSON = find_lesson("21")
@@ -134,6 +139,28 @@ def test_no_name_or_comment_marks_the_broken_change(fault):
 
     harmless = "\n".join(each.code for each in CASES.CHANGES)
     assert own_names(broken) <= own_names(harmless)
+
+
+def test_the_slides_show_each_whole_case_and_not_its_repair(tmp_path):
+    slides = outline(shown_notebook(LESSON, Executions(tmp_path)), executed=False)
+    shown = html.unescape(re.sub("<.*?>", "", "".join(slide.body for slide in slides)))
+    for case in CASES.draw(0):
+        assert all(line in shown for line in case.code().splitlines())
+        assert f'"{case.fault.name}"' not in shown
+        assert indent(dedent(case.broken.code).strip(), "    ") not in shown
+
+
+def test_the_site_shows_the_outputs_of_the_unrepaired_cases(tmp_path, monkeypatch):
+    blanks = []
+
+    def run_lesson(lesson, *, blank, **_):
+        blanks.append(blank)
+        return Outcome()
+
+    monkeypatch.setattr("seq2seq.course.slides.executions.run_lesson", run_lesson)
+    Executions(tmp_path).execute(LESSON)
+    Executions(tmp_path).execute(find_lesson("04"))
+    assert blanks == [True, False]
 
 
 def test_the_solution_never_stands_in_for_a_case():
