@@ -6,8 +6,12 @@ from seq2seq.plots import Diagram
 def pipeline():
     """Read upwards: the step on the left gives the elements on the right."""
     steps = [
-        ("from_tensor_slices", "layer", '"Un chien court.", "A dog runs."\ntwo strings: [], []'),
-        ("map: tokenise", "embedding", "(source, decoder_input), target\n([5], [5]), [5]"),
+        ("from_tensor_slices", "layer", '"Un chien court.", "A dog runs."\ntwo strings'),
+        (
+            "map: tokenise",
+            "embedding",
+            "(source, decoder_input), target\n([source], [target]), [target]",
+        ),
         ("cache", "layer", "the same, kept in memory\nafter the first pass"),
         ("shuffle", "layer", "the same, in a new order\nin every pass"),
         (
@@ -26,7 +30,7 @@ def pipeline():
 def model():
     diagram = Diagram()
     diagram.stack(
-        0,
+        1,
         0,
         ("source", "source\n[batch, source]", "text"),
         ("x", "embedding × √d_model + sinusoids\n[batch, source, d_model]", "embedding"),
@@ -42,7 +46,7 @@ def model():
         ("norm", "LayerNormalization", "norm"),
         ("logits", "Dense: logits\n[batch, target, vocab_size]", "output"),
     )
-    diagram.box("mask", 1, 2, "source != PAD\n[batch, source]", "attention")
-    diagram.arrow("source", "mask", dashed=True)
-    diagram.arrow("mask", "encoder", dashed=True).arrow("mask", "decoder", dashed=True)
+    for name, column, block in [("left", 0, "encoder"), ("right", 3, "decoder")]:
+        diagram.box(name, column, 2, "source != PAD\n[batch, source]", "attention")
+        diagram.arrow(name, block, dashed=True)
     return diagram.arrow("memory", "decoder")

@@ -229,7 +229,7 @@ def rules_of_the_tokenizer(answer, rng):
     proto = subwords_with(sentences, 50)
     expected = sentencepiece.SentencePieceProcessor(model_proto=proto).encode(sentences[0])
     module = SimpleNamespace(SentencepieceTokenizer=StandInTokenizer)
-    for case, tf_text in {"with tensorflow-text": module, "without it": None}.items():
+    for case, tf_text in {"with tensorflow-text": module, "without tensorflow-text": None}.items():
         tokenize = answer(proto, tf_text)
         yield f"{case}, the result is a function", callable(tokenize)
         yield f"{case}, it runs in a graph", can_be_traced(tokenize, TEXT)
@@ -471,6 +471,10 @@ def rules_of_the_dataset(answer, rng):
     yield "each pair is tokenised only once", len(tokenised) == count
     prefetched = [s.element_spec for s in stages_of(dataset) if "Prefetch" in type(s).__name__]
     yield "whole batches are prefetched", dataset.element_spec in prefetched
+    large = answer(["1"] * 30_000, ["1"] * 30_000, to_example, boundaries, batch_size)
+    buffers = [int(s._buffer_size) for s in stages_of(large) if "Shuffle" in type(s).__name__]
+    is_large = any(not 0 < size < 30_000 for size in buffers)  # a negative size means all
+    yield "with 30,000 pairs too, the buffer of `shuffle` holds them all", is_large
 
 
 def pipeline(steps, french, english, to_example, boundaries, batch_size):
@@ -625,7 +629,10 @@ class HubTranslator(keras.Model):
         ### END SOLUTION
 
     def call(self, inputs, training=False):
-        """From (source, decoder_input) to logits. Keras passes `training` on to the blocks."""
+        """From (source, decoder_input) to logits.
+
+        Do not pass `training` on. Keras gives it to every layer that runs during this call.
+        """
         ### BEGIN SOLUTION
         source, decoder_input = inputs
         return self.decode(decoder_input, self.encode(source), source)
@@ -682,6 +689,9 @@ def rules_of_the_model(answer, rng):
         weight.assign(np.zeros(weight.shape, "float32"))
     yield from rules_around_the_blocks(model, tables[0], words[0])
     model.set_weights(kept)
+    outside = set(layers_of(model)).difference(*map(layers_of, blocks))
+    norms = [each for each in outside if isinstance(each, layers.LayerNormalization)]
+    yield "each half has its own last layer norm", len(norms) == 2
 
     yield from translator_properties(model)
     shallow = answer(VOCABULARY, d_model, d_ff, num_heads, 1, 0.0)  # which is traced sooner
@@ -926,6 +936,11 @@ def starts_at_the_peak(model, steps, peak_rate):
     compile_with(model, steps, peak_rate, initial_learning_rate=peak_rate)
 
 
+@compile_translator.mistake("The schedule takes its type from the first rate. Is that 0, or 0.0?")
+def starts_at_an_integer(model, steps, peak_rate):
+    compile_with(model, steps, peak_rate, initial_learning_rate=0)
+
+
 @compile_translator.mistake("Your rate falls too slowly. Do `decay_steps` include the warm-up?")
 def decays_too_long(model, steps, peak_rate):
     compile_with(model, steps, peak_rate, decay_steps=steps)
@@ -1057,6 +1072,8 @@ def generate_with(fault, model, source, sampler, max_length):
             logits = model.decode(written, *memory)[:, -1]
         if fault not in ("continues", "cleans afterwards"):
             finished = np.any(written == END, axis=1, keepdims=True)
+            if fault == "sees only the last token":
+                finished = np.asarray(written[:, -1:] == END)
             logits = np.where(finished, -1e9 * np.sign(np.arange(9, dtype="float32")), logits)
         return logits, None, cache
 
@@ -1092,10 +1109,17 @@ def writes_after_the_end(*arguments):
 
 @generate_ids.mistake(
     "Greedy search is right. But the beam goes on scoring a hypothesis after its END, so a short "
-    "translation loses. Do you deal with finished rows inside `next`, or only afterwards?"
+    "translation loses. Does `next` give PAD a probability of 1 there, after the softmax?"
 )
 def cleans_up_afterwards(*arguments):
     return generate_with("cleans afterwards", *arguments)
+
+
+@generate_ids.mistake(
+    "One PAD follows END, and then words again. Is a row finished only if its last token is END?"
+)
+def forgets_the_end(*arguments):
+    return generate_with("sees only the last token", *arguments)
 
 
 @generate_ids.mistake("You always take `max_length` steps. How does the sampler know when to stop?")
@@ -1230,14 +1254,13 @@ class WithAMetricObject(keras.callbacks.Callback):
     hints=[
         "Return a list of six: `bleu_callback`, and one of each class in the table above.",
         'Two of them must be told what to watch: `monitor="val_bleu"` and `mode="max"`.',
-        "Four options are not the default: `save_best_only`, `restore_best_weights`, `append` and "
-        "`delete_checkpoint`.",
+        "Three options are not the default: `save_best_only`, `append` and `delete_checkpoint`.",
     ],
 )
 def training_callbacks(bleu_callback, folder, patience):
     """The list of callbacks for `fit`. It begins with `bleu_callback`, which logs "val_bleu".
 
-    Training stops after `patience` epochs with no better BLEU, and ends with the best weights.
+    Training stops after `patience` epochs with no better BLEU.
     A second `fit` continues after the last finished epoch, even if the first one reached its end.
 
     folder  a `Path`, in which these are written:
@@ -1250,7 +1273,7 @@ def training_callbacks(bleu_callback, folder, patience):
     return [
         bleu_callback,
         keras.callbacks.ModelCheckpoint(folder / "best.keras", save_best_only=True, **best_bleu),
-        keras.callbacks.EarlyStopping(patience=patience, restore_best_weights=True, **best_bleu),
+        keras.callbacks.EarlyStopping(patience=patience, **best_bleu),
         keras.callbacks.CSVLogger(folder / "history.csv", append=True),
         keras.callbacks.TensorBoard(folder / "tensorboard"),
         keras.callbacks.BackupAndRestore(folder / "backup", delete_checkpoint=False),
@@ -1288,10 +1311,11 @@ def rules_of_the_callbacks(answer, rng, folder):
     def score(epoch, logs):
         logs.update(val_loss=9.0 - epoch, val_bleu=30.0 - epoch if epoch else 10.0)
 
-    def fit(model, epochs):
+    def fit():
         callbacks = answer(bleu_callback, folder, patience)
         batch = tf.data.Dataset.from_tensors(0.0)
-        return model.fit(batch, epochs=epochs, callbacks=callbacks, shuffle=False, verbose=0).epoch
+        options = {"epochs": last + 1, "shuffle": False, "verbose": 0}
+        return Counter().fit(batch, callbacks=callbacks, **options).epoch
 
     def text_of(name):
         return (folder / name).read_text() if (folder / name).is_file() else ""
@@ -1299,17 +1323,16 @@ def rules_of_the_callbacks(answer, rng, folder):
     def rows():
         return list(csv.DictReader(text_of("history.csv").split()))
 
-    bleu_callback, model = keras.callbacks.LambdaCallback(on_epoch_end=score), Counter()
+    bleu_callback = keras.callbacks.LambdaCallback(on_epoch_end=score)
     is_first = answer(bleu_callback, folder, patience)[0] is bleu_callback
     yield "`bleu_callback` is the first in the list", is_first
-    yield "it stops `patience` epochs after the best BLEU", len(fit(model, last + 1)) == last
-    yield "the model ends with the weights of the best epoch", model.count.numpy() == 2
+    yield "it stops `patience` epochs after the best BLEU", len(fit()) == last
     yield "best.keras is the whole model of the best epoch", text_of("best.keras") == "2"
     yield "history.csv has a row for each epoch", len(rows()) == last
     events = b"".join(each.read_bytes() for each in folder.glob("tensorboard/*/events*"))
     yield "TensorBoard's logs are in tensorboard/", b"epoch_bleu" in events
     yield "backup/ is still there after `fit` has ended", any(folder.glob("backup/*"))
-    yield "a second `fit` continues after the last epoch", fit(Counter(), last + 1) == [last]
+    yield "a second `fit` continues after the last epoch", fit() == [last]
     yield "history.csv keeps the rows of the first `fit`", len(rows()) == last + 1
 
 
@@ -1334,13 +1357,6 @@ def bleu_comes_last(*arguments):
 )
 def stops_by_the_loss(*arguments):
     return callbacks_with(arguments, "EarlyStopping", monitor="val_loss", mode="min")
-
-
-@training_callbacks.mistake(
-    "Training stops some epochs after its best one. Which option brings those weights back?"
-)
-def ends_with_the_last_weights(*arguments):
-    return callbacks_with(arguments, "EarlyStopping", restore_best_weights=False)
 
 
 @training_callbacks.mistake(
@@ -1496,6 +1512,7 @@ class Untrainable:
         call = inspect.signature(keras.Model.fit).bind(self, *args, **kwargs)
         call.apply_defaults()
         self.dataset, per_epoch = call.arguments["x"], call.arguments["steps_per_epoch"] or 99
+        self.steps = per_epoch * call.arguments["epochs"]
         losses = [1 / (per_epoch * (epoch + 1)) for epoch in range(call.arguments["epochs"])]
         self.history = SimpleNamespace(history={"loss": losses})
         return self.history
@@ -1530,6 +1547,7 @@ def rules_of_mirroring(answer, rng):
     yield "the strategy uses `ReductionToOneDevice`", is_chosen
     yield "the model is compiled in the same scope", models[0].compiled_in is strategy
     yield "`fit` gets the dataset", models[0].dataset is not None
+    yield "`epochs` × `steps_per_epoch` equals `steps`", models[0].steps == steps
     expected = [1 / (step + 1) for step in range(steps)]
     yield "the result is a list with the loss of each step", np.array_equal(losses, expected)
 

@@ -16,7 +16,7 @@
 # **Before you start.** You need subwords (lesson 1), beam search (5), BLEU (6) and the Transformer (10), but none of the code that you
 # wrote there. The exercises are many, but most are short. They take a little over two hours. The end of section 4 is a good place for a break.
 #
-# **Run time.** 3 to 4 minutes on two cores. The first run downloads the corpus (1 MB).
+# **Run time.** About 4 minutes on two cores. The first run downloads the corpus (1 MB).
 
 # %% tags=["setup"]
 import seq2seq  # before Keras and TensorFlow, which it starts quietly
@@ -103,7 +103,7 @@ lesson.claim(scaled > 0.1, "after scaling, it changes the output", needs_corpus=
 # | `vocab_size` | The number of subwords | 8000 |
 # | `hard_vocab_limit` | If true, a text that is too short for that number is an error | `True` |
 # | `character_coverage` | The share of the text whose characters are kept. Rarer characters become the unknown token | 0.9995 |
-# | `pad_id`, `unk_id`, `bos_id`, `eos_id` | The ids of padding, the unknown token, the start and the end | none, 0, 1, 2 |
+# | `pad_id`, `unk_id`, `bos_id`, `eos_id` | The ids of the four **markers**: padding, the unknown token, the start and the end | none, 0, 1, 2 |
 # | `minloglevel` | Give 2, or it prints hundreds of lines | 0 |
 #
 # **Exercise 1** (easy, 5 minutes). Make that call. The first cell defines `PAD`, `UNKNOWN`, `START` and `END`. If you are stuck, run
@@ -114,7 +114,7 @@ from exercises import learn_subwords
 
 # %% [markdown]
 # `lesson.use` returns your function if it passes its check, and otherwise our solution. We learn one vocabulary for both languages. SentencePiece calls its
-# bytes a **proto**. A `SentencePieceProcessor` reads them, and has the methods `encode` and `decode`.
+# bytes a **proto**. `SentencePieceProcessor(model_proto=...)` reads them, and has the methods `encode` and `decode`.
 
 # %%
 corpus = lesson.corpus()
@@ -132,7 +132,7 @@ print(tokenizer.encode("Un chien court.", out_type=str), tokenizer.encode("Un ch
 # - **tensorflow-text** has SentencePiece as a TensorFlow operation: `tf_text.SentencepieceTokenizer(proto).tokenize(sentence)`. It can run on several threads,
 #   and can be exported as part of a model. But this package has no version for Windows.
 # - **`tf.numpy_function(function, [sentence], "int32")`** is an operation that calls a Python function whenever the graph runs. That function gets the sentence as
-#   `bytes`, and must return a NumPy array of type int32. TensorFlow cannot know the shape of this array, so tell it with `ids = tf.ensure_shape(ids, [None])`.
+#   `bytes`, and must return `np.array(ids, "int32")`. TensorFlow cannot know the shape of this array, so tell it with `ids = tf.ensure_shape(ids, [None])`.
 #
 # **Exercise 2** (medium, 10 minutes). Write both. The check passes its own imitation of tensorflow-text, so it tests both even if you do not have the package.
 
@@ -140,7 +140,7 @@ print(tokenizer.encode("Un chien court.", out_type=str), tokenizer.encode("Un ch
 from exercises import graph_tokenizer
 
 # %% [markdown]
-# `fit` takes each example as `(inputs, target)`. Our model has two inputs, so they go into a tuple of their own. For the ids `7 8 9` in French and `4 5` in English:
+# `model.fit` is Keras's training loop, which you call in section 7. It takes each example as `(inputs, target)`. Our model has two inputs, so they go into a tuple of their own. For the ids `7 8 9` in French and `4 5` in English:
 #
 # ```
 #    source            decoder_input       target
@@ -287,7 +287,7 @@ from exercises import HubTranslator
 # `keras.losses.SparseCategoricalCrossentropy` computes the third if you give it `ignore_class=PAD`. It also needs `from_logits=True`.
 #
 # A Transformer learns best with a rate that starts at zero, rises (the **warm-up**), and then falls. Lesson 14 explains why. A Keras optimiser accepts such a **schedule** in place of a number:
-# `keras.optimizers.schedules.CosineDecay(initial_learning_rate, decay_steps, warmup_target=..., warmup_steps=...)`. Its decay begins when the warm-up has ended.
+# `keras.optimizers.schedules.CosineDecay(initial_learning_rate, decay_steps, warmup_target=..., warmup_steps=...)`. Its decay begins when the warm-up has ended. Write the first rate as `0.0`: an integer causes an error.
 #
 # Finally, on a GPU Keras compiles each step with XLA, a compiler that starts again for every new shape. Our batches have many shapes, so turn it off with `jit_compile=False`.
 #
@@ -331,7 +331,7 @@ lesson.claim(after[1] < 0.8 * before[1], "the second falls by over a fifth")
 # ids = sampler(next, prompt, cache=cache, index=1, stop_token_ids=[END])
 # ```
 #
-# `prompt` already has the full length of the result. The sampler fills in its columns one by one, from column `index`. For each, it calls your function `next(prompt, cache, index)`. This must
+# `prompt` has a column for START, and then one for each token that may be written. The sampler fills in its columns one by one, from column `index`. For each, it calls your function `next(prompt, cache, index)`. This must
 # return `(logits, None, cache)`, with the logits `[rows, vocab_size]` for that column. (Only one special sampler uses the second result.)
 #
 # ```
@@ -345,7 +345,7 @@ lesson.claim(after[1] < 0.8 * before[1], "the second falls by over a fifth")
 #
 # - **A beam search has several rows for each sentence.** It repeats and reorders the rows of `prompt`, and of every tensor in `cache`. So put the memory and the source into `cache`, as a tuple.
 # - **A sampler does not stop a row at its END.** It goes on until *all* rows have one. Meanwhile a beam search lowers the score of a finished translation with every further token. To prevent that, `next`
-#   must give a finished row only one choice, PAD, with probability 1.
+#   must give a finished row only one choice, PAD, with probability 1. The logit 0 for PAD and −1e9 for all the others does that.
 #
 # **Exercise 7** (hard, 20 minutes). Write the search.
 
@@ -365,7 +365,8 @@ def translate(model, sentences, sampler=GREEDY, tokenizer=tokenizer):
     for first in range(0, len(sentences), 50):
         source = tokenizer.encode(sentences[first : first + 50], add_eos=True)
         source = ops.array(keras.utils.pad_sequences(source, padding="post"))
-        ids = generate_fn(model, source, sampler, lesson.scaled(source.shape[1] + 5, 3))
+        max_length = source.shape[1] + lesson.scaled(5, 3 - source.shape[1])
+        ids = generate_fn(model, source, sampler, max_length)
         translations += tokenizer.decode(np.asarray(ids).tolist())
     return translations
 
@@ -390,12 +391,12 @@ from exercises import BleuCallback
 # | Callback | What it does | Options that you need |
 # |:--|:--|:--|
 # | `ModelCheckpoint(path)` | Saves the model after an epoch | `monitor`, `mode`, `save_best_only` |
-# | `EarlyStopping()` | Ends training when a number stops improving | `monitor`, `mode`, `patience`, `restore_best_weights` |
+# | `EarlyStopping()` | Ends training when a number stops improving | `monitor`, `mode`, `patience` |
 # | `CSVLogger(path)` | Writes `logs` as a row of a table | `append` |
 # | `TensorBoard(folder)` | Writes `logs` for TensorBoard, a program that plots them during training | |
 # | `BackupAndRestore(folder)` | Saves the weights, the optimiser and the epoch's number. The next `fit` continues from there | `delete_checkpoint` |
 #
-# `monitor` names a key of `logs`, and `mode` is `"min"` or `"max"`: which is better. For example, with a patience of 2 and the scores 10, 29, 28, 27, training stops after the fourth epoch. The best weights are those of the second.
+# `monitor` names a key of `logs`, and `mode` is `"min"` or `"max"`: which is better. For example, with a patience of 2 and the scores 10, 29, 28, 27, training stops after the fourth epoch. The model then has the fourth epoch's weights, and the checkpoint has the second's.
 #
 # **Exercise 9** (medium, 10 minutes). Make the list.
 
@@ -452,8 +453,8 @@ plt.show()
 lesson.claim(curves["val_loss"][-1] < 2.3, "the validation loss falls below 2.3")
 
 # %% [markdown]
-# The training loss is a mean over the whole epoch, and the validation loss is measured at its end. That is why the validation loss starts lower. BLEU on 50 sentences is quick but noisy, so a real run should use all the validation set.
-# Early stopping has little to do in a run this short. It matters when you train until the model overfits.
+# The training loss is a mean over the whole epoch, and the validation loss is measured at its end. That is why the validation loss starts lower. BLEU on 50 sentences is quick, but so noisy that it may prefer an earlier and worse model.
+# So we go on with the last weights. A long run, which overfits in the end, should watch the whole validation set, and use `best.keras`.
 #
 # To see the same curves in TensorBoard, run this in a terminal, in the notebook's folder. Then open the address that it prints. It shows all your runs together.
 #
@@ -504,10 +505,10 @@ lesson.claim(bleu["top-p, 0.9"] < bleu["greedy"] - 3, "random sampling loses ove
 #
 # `model.save("translator.keras")` writes a zip file with the weights, the optimiser's state, and what `get_config` returned. Two things are **not** in it.
 #
-# - **Your code.** The file has only the name of your class. So loading needs the class itself: `keras.saving.load_model(path, custom_objects={name: the_class})`. With `compile=False`, it leaves out the optimiser and the loss.
+# - **Your code.** The file has only the name of your class. So loading needs the class itself: `keras.saving.load_model(path, custom_objects={the_class.__name__: the_class})`. With `compile=False`, it leaves out the optimiser and the loss.
 # - **The vocabulary.** Without it, the ids mean nothing. Always keep the two files together.
 #
-# **Exercise 10** (easy, 5 minutes). Load both. A `Path` has the method `read_bytes()`.
+# **Exercise 10** (easy, 5 minutes). Load both. A `Path` has the method `read_bytes()`. Pass those bytes by name, as `model_proto`: the first argument is for a file's name.
 
 # %%
 from exercises import load_translator
@@ -539,7 +540,8 @@ lesson.claim(again == greedy_english[:100], "they are identical", needs_corpus=F
 #
 # Make *and* compile the model in that block. In a script for GPUs, `MirroredStrategy()` is enough. But a notebook makes several strategies, and their default ways of adding can get mixed up, so we choose one.
 #
-# **Exercise 11** (easy, 5 minutes). Train under a strategy. `fit` returns an object whose `history["loss"]` has one number for each epoch.
+# **Exercise 11** (easy, 5 minutes). Train under a strategy. `fit` returns an object whose `history["loss"]` has one number for each epoch. If you give
+# `steps_per_epoch`, each epoch continues at the place in the dataset where the last one ended.
 
 # %%
 from exercises import mirrored_fit
