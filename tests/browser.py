@@ -28,7 +28,12 @@ def faults_of(tab):
     faults = []
     tab.on("pageerror", lambda error: faults.append(str(error)))
     tab.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    tab.on("requestfailed", lambda request: faults.append(f"failed: {request.url}"))
+
+    def failed(request):
+        if request.failure != "net::ERR_ABORTED":  # the tab went to another page first
+            faults.append(f"{request.failure}: {request.url}")
+
+    tab.on("requestfailed", failed)
     local = ("file:", "blob:")
     tab.on("request", lambda asked: asked.url.startswith(local) or faults.append(asked.url))
     return faults
