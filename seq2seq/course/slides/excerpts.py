@@ -12,7 +12,7 @@ ABOUT_THE_NOTEBOOK = re.compile(  # "the function below", but not "below 1" or "
     re.IGNORECASE,
 )
 REFERS_BACK = re.compile(  # "Otherwise ...", or "At each step it reads ..."
-    r"\(?(So|But|And|Or|Yet|Then|Otherwise|Afterwards|Instead|Both|Each|Such)\b"
+    r"\(|(So|But|And|Or|Yet|Then|Otherwise|Afterwards|Instead|Both|Each|Such)\b"
     r"|(\S+\s+){0,4}\(?(?i:it|its|they|them|their|this|that|these|those|therefore|also)\b"
 )
 

@@ -10,6 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from html import escape
+from math import ceil
 
 from matplotlib.image import imread
 from nbformat import NotebookNode
@@ -23,7 +24,7 @@ from seq2seq.course.slides.reader_view import CLAIM, PREDICTION
 # What one slide holds. The page shrinks any that still would not fit.
 LINES, ROWS, CHARACTERS = 18, 10, 650
 LEAD, LONG_LEAD = 280, 480  # characters above a table or code, and above an equation or a question
-TALL = 1.5  # a picture with less width per height is larger beside its heading than under it
+TALL = 1.75  # a picture with less width per height is larger beside its heading than under it
 TALL_PICTURE = '<div class="picture tall">'
 
 # The paragraph that follows one of these slides usually explains it.
@@ -39,7 +40,7 @@ CONTINUATION = re.compile(r"[a-z0-9]|Here \$")  # the rest of an equation's sent
 DEFINITIONS = re.compile(  # of functions, classes and constants, and nothing else
     r"(?=(?s:.*)^(class|def) )((class |def |[A-Z_]+ = |[]@#)} ]).*\n|\n)+", re.MULTILINE
 )
-LOSSES = re.compile(r"Training for \d+ steps")
+LOSSES = re.compile(r"Training (for \d+ steps|on [\d,]+ pairs)")
 PROGRESS_BAR = re.compile(r"[█░].* step \d+/\d+")
 
 
@@ -136,7 +137,9 @@ class _Deck:
         """The last sentences of the prose stand at the top. What they need comes a slide before."""
         *earlier, text = self.prose or [""]
         limit = LONG_LEAD if kind in ("predict", "formula") else LEAD
-        start, lead = excerpts.split_off_ending(text, limit, is_commentary=text == self.commentary)
+        sets_the_scene = kind == "predict" and self.last() == "output"
+        is_commentary = text == self.commentary and not sets_the_scene
+        start, lead = excerpts.split_off_ending(text, limit, is_commentary=is_commentary)
         needed: list[str] = []
         if self.last() in ("", "predict"):  # a section's opening, or a prediction's answer
             needed, earlier = earlier, []
@@ -183,7 +186,7 @@ class _Deck:
         elif TASK.match(text):
             self.introduce_task()
             self.prose.append(text)
-        elif YOUR_TURN.search(self.heading) and not text.endswith(":"):
+        elif self.is_task(text):
             self.prose.append(text)
             self.add("task", _lead(IN_THE_NOTEBOOK) + _boxed(text))
         elif self.last() == "formula" and not self.prose and CONTINUATION.match(text):
@@ -194,6 +197,11 @@ class _Deck:
                 self.say(" ".join(others))
         else:
             self.say(text)
+
+    def is_task(self, text: str) -> bool:
+        """A paragraph that ends in a colon only introduces the code or the list after it."""
+        is_marked = YOUR_TURN.search(self.heading) or text.startswith("**Your turn")
+        return bool(is_marked) and not text.endswith(":")
 
     def introduce_task(self) -> None:
         """A task such as "Write it" needs the paragraphs before it, unless they explain a slide."""
@@ -207,7 +215,7 @@ class _Deck:
         while "</details>" not in parts[-1] and (block := next(rest, None)):
             parts.append(block.text)
         text = re.sub(r"</?details>(<br>)?|<summary>.*?</summary>", "", "\n\n".join(parts))
-        if self.prose or self.last() not in ("question", "predict"):
+        if self.prose or self.last() not in ("question", "predict", "task"):
             self.add("question", _boxed(self.prose[-1]) if self.prose else "")
         hidden = f'<div class="answer">{markdown.html(text)}</div>'
         self.slides[-1].body += hidden
@@ -247,8 +255,10 @@ class _Deck:
     def exercise(self, source: str, *, whole: bool) -> None:
         """The task, and the signature with the start of its docstring, or the `whole` code."""
         task = next((text for text in reversed(self.prose) if TASK.match(text)), "")
+        if not task:  # a project's milestone is its heading
+            self.introduce_task()
         stub = re.sub(r"\s*(raise NotImplementedError|lesson\.check\().*", "", source)
-        paragraphs = re.split(r"\n\s*\n", stub)
+        paragraphs = _paragraphs(stub, LINES - 7)
         runs = _runs(paragraphs, lambda each: (each.count("\n") + 2) / (LINES - 3))
         stub, *rest = ("\n\n".join(each) for each in runs)
         if stub.count('"""') % 2:  # the docstring was cut short
@@ -309,13 +319,18 @@ def _pictures_and_lines(outputs: list[NotebookNode]) -> tuple[list[str], list[st
 
 def _pages(text: str) -> list[str]:
     """Printed text, cut between its paragraphs where that is possible."""
-    groups = [
-        "\n".join(lines[start : start + LINES])
-        for lines in (group.splitlines() for group in re.split(r"\n\s*\n", text))
-        for start in range(0, len(lines), LINES)
-    ]
-    pages = _evenly(groups, lambda group: (group.count("\n") + 2) / (LINES + 1))
+    pages = _evenly(_paragraphs(text, LINES), lambda each: (each.count("\n") + 2) / (LINES + 1))
     return ["\n\n".join(page) for page in pages]
+
+
+def _paragraphs(text: str, most_lines: int) -> list[str]:
+    """A longer one is cut into equal parts."""
+    parts = []
+    for paragraph in filter(None, re.split(r"\n\s*\n", text)):
+        lines = paragraph.splitlines()
+        size = ceil(len(lines) / ceil(len(lines) / most_lines))
+        parts += ["\n".join(lines[start : start + size]) for start in range(0, len(lines), size)]
+    return parts
 
 
 def _runs(parts: list[str], share: Callable[[str], float], room: float = 1) -> list[list[str]]:

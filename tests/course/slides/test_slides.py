@@ -97,6 +97,7 @@ def test_long_outputs_and_tables_go_on_over_several_slides():
     assert all("Head" in slide.body for slide in slides[:2])
     texts = [BeautifulSoup(slide.body, "html.parser").text for slide in slides]
     assert "\n".join(texts[2:]).splitlines() == lines
+    assert len(texts[-1].splitlines()) > LINES // 2  # the last one is not nearly empty
 
 
 def outlined(*cells):
@@ -250,10 +251,11 @@ def test_every_equation_of_the_course_is_set_and_every_prediction_has_a_slide(le
     assert kinds.count("exercise") == len(lesson.exercise_ids)
     assert sum(len(slide.select(".body .answer")) for slide in slides) == source.count("<details>")
     assert sum(len(slide.select(".body .equation")) for slide in slides) == source.count("$$") / 2
-    assert kinds.count("task") >= source.count("# Your turn")
+    assert kinds.count("task") >= len(re.findall(r"# (\*\*)?Your turn", source))
     for slide in slides:
         body = slide.select_one(".body")
         assert body.text.strip() or body.img, slide["aria-label"]
+        assert body.select(".asked") or not body.select(".answer"), slide["aria-label"]
     letters = "".join(math.text for slide in slides for math in slide.select("math"))
     known = TTFont(io.BytesIO(equations.font())).getBestCmap()
     assert {each for each in letters if ord(each) not in known} <= set("\u2061\ufe00")  # invisible
