@@ -8,15 +8,15 @@ from seq2seq import plots
 def mirrored():
     diagram = plots.Diagram(math=True)
     diagram.box("batch", 0, 0, "One batch: [32, time]", "embedding", span=2)
-    diagram.box("sum", 0, 3, "All-reduce:  $g = g_1 + g_2$", "attention", span=2)
-    for column, k in enumerate((1, 2)):
+    diagram.box("sum", 0, 3, "All-reduce:  $g = g_0 + g_1$", "attention", span=2)
+    for k in range(2):
         diagram.stack(
-            column,
+            k,
             1,
             (f"model{k}", f"Replica {k}: 16 rows [16, time]\nand its copy of $w$", "encoder"),
             (f"gradient{k}", f"$g_{k}$, shaped like $w$", "text"),
         )
-        diagram.box(f"step{k}", column, 4, "clip $g$, update\nits copy of $w$", "encoder")
+        diagram.box(f"step{k}", k, 4, "clip $g$, update\nits copy of $w$", "encoder")
         diagram.arrow("batch", f"model{k}").arrow(f"gradient{k}", "sum", f"step{k}")
     return diagram
 

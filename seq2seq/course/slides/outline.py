@@ -29,6 +29,7 @@ TALL_PICTURE = '<div class="picture tall">'
 
 # The paragraph that follows one of these slides usually explains it.
 RESULTS = ("plot", "output")
+PICTURES = ("plot", "diagram")  # their explanations make no sense on a slide without them
 EXHIBITS = (*RESULTS, "diagram", "formula", "table", "list", "listing")
 
 SECTION_NUMBER = re.compile(r"\d+\. ")
@@ -143,7 +144,7 @@ class _Deck:
         needed: list[str] = []
         if self.last() in ("", "predict"):  # a section's opening, or a prediction's answer
             needed, earlier = earlier, []
-        elif earlier and self.last() != "plot" and excerpts.REFERS_BACK.match(text):
+        elif earlier and self.last() not in PICTURES and excerpts.REFERS_BACK.match(text):
             needed = [earlier.pop()]  # as for "We try this score"
         if earlier:
             self.slides[-1].add_notes(earlier)
