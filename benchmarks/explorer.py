@@ -5,11 +5,12 @@ The sentences are the first 50 test sources of `tatoeba-en-fr` that have ten wor
 
 import statistics
 import time
+from typing import Any
 
 import seq2seq
 from seq2seq.explorer.reader import Question
 
-CHANGES = {
+CHANGES: dict[str, dict[str, Any]] = {
     "A new sentence": {},
     "Without a word": {"removed": [1]},
     "With a beam of 5": {"beam": 5},

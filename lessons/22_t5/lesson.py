@@ -511,7 +511,7 @@ if arrays:
     errors = ["gâteau", "chauve-souris", "saumon", "infirmière", "Je vous manque", "⁇"]
     lesson.claim(
         all(error in output for error, output in zip(errors, hard_outputs, strict=True)),
-        "it makes the six errors of the table below",
+        "it makes an error in each of the six sentences",
         needs_corpus=False,
     )
 

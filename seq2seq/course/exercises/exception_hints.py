@@ -107,7 +107,9 @@ def _shapes_on_the_line(
         if (frame.f_code.co_filename, line) == (place.filename, place.lineno):
             variables |= frame.f_locals
     read = re.sub(r"^[\w, ()]+ = ", "", place.line)
-    found = {name: variables.get(name) for name in re.findall(r"(?<![\w.])\w+", read)}
+    found = {
+        name: variables[name] for name in re.findall(r"(?<![\w.])\w+", read) if name in variables
+    }
     return {name: list(value.shape) for name, value in found.items() if _is_array(value)}
 
 

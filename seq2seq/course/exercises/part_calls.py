@@ -40,6 +40,7 @@ def record_calls(exercise: Exercise, answer: Answer, seed: int) -> list[Call]:
         stack.enter_context(without_warnings())
         stack.enter_context(contextlib.redirect_stdout(io.StringIO()))  # it was printed before
         log = _Log(stack)
+        watched: Answer
         if inspect.isclass(answer):
             watched = log.answer_class(answer, exercise)
         else:
@@ -65,7 +66,7 @@ class _Log:
             for name in re.findall(r"^    def (\w+)\(self", given, re.MULTILINE)
             if hasattr(answer, name) and (documented := getattr(exercise.reference, name))
         }
-        initialise = methods.get("__init__", answer.__init__)  # type: ignore[misc]
+        initialise: Any = methods.get("__init__", answer.__init__)  # type: ignore[misc]
 
         def __init__(instance: Any, *args: Any, **kwargs: Any) -> None:
             initialise(instance, *args, **kwargs)

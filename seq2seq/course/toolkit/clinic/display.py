@@ -1,6 +1,7 @@
 """Print and draw a run's report, beside that of a healthy run."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -77,7 +78,7 @@ def _draw(report: Report, healthy: Report | None) -> Figure:
     return figure
 
 
-def _draw_curves(report: Report, axes: list[Axes], **style: object) -> None:
+def _draw_curves(report: Report, axes: list[Axes], **style: Any) -> None:
     for ax, name in zip(axes, ["loss", "gradient norm", "update ratio"], strict=False):
         curve = report.curves[name]
         ax.plot(np.arange(len(curve)) + 1, curve, label=report.name, linewidth=1.2, **style)
