@@ -85,7 +85,7 @@ def _findings(run, handed_out, case, given):
     unmet = next(
         (why for why, holds in requirements(behaviour(run, given), given) if not holds), ""
     )
-    yield "the broken part now works", Finding(not unmet, unmet)
+    yield "the fault is gone", Finding(not unmet, unmet)
 
 
 def _behave_alike(part, run, other, given):
@@ -208,10 +208,10 @@ def _optimiser(run, given):
 
 def _sound_optimiser(seen, given):
     """The limits come from training the clinic's model. test_21.py trains with rates near them."""
-    highest = 0.0075 + 0.0001 * np.arange(1, STEPS + 1)
+    highest = np.interp(np.arange(1, STEPS + 1), [0, 8, 40, 100], [0.006, 0.0081, 0.009, 0.016])
     yield "A rate is negative.", seen.rates.min() >= 0
     yield "The peak rate is too high for this model.", seen.rates.max() <= 0.016
-    yield "The rate is too high early in the run.", np.all(seen.rates <= highest)
+    yield "The warm-up is too short for this peak rate.", np.all(seen.rates <= highest)
     yield "The rate is too low in the second half.", seen.rates[STEPS // 2 :].mean() > 0.0012
     yield "The rate is too low for a run of this length.", seen.rates.mean() > 0.0015
 

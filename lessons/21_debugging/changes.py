@@ -139,7 +139,8 @@ MODEL = [
             "no positions",
             right="/ 100",
             wrong="// 100",
-            symptom="another source would raise the loss, but reversing the source would not",
+            symptom="another source would raise the loss, but reversing the source would leave it "
+            "exactly the same",
         ),
     ),
     Change(

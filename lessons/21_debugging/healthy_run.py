@@ -37,6 +37,7 @@ class HealthyRun:
         return ops.mean(losses[target != PAD])
 
     # 4. Optimiser: the learning rate of Adam. The first step is 1.
+    # `warmup` is a share of all the steps.
     peak_rate, warmup = 0.008, 0.3
 
     def rate(self, step, steps):

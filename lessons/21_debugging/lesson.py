@@ -43,7 +43,7 @@ PAD, BOS, EOS = 0, 2, 3  # the ids of <pad>, <s> and </s>. Words have higher ids
 # A run has five parts, and the class below has one or more methods for each. Read it carefully, and do not edit it: every
 # other run in this lesson is a subclass that replaces a few of its methods.
 #
-# Like text from the web, the data has some errors. We added four synthetic broken pages, in which every "translation" is one
+# Like text from the web, the data has some errors. We added four synthetic **broken pages**: groups of pairs in which every "translation" is one
 # word, repeated. `keep` removes those pairs. `training_pairs` gets the others, and returns the list to train on.
 
 # %% tags=["setup"]
@@ -91,14 +91,15 @@ toolkit.show_report(healthy)
 #
 # | Evidence | Question | In a healthy run |
 # |:---|:---|:---|
-# | Training and validation loss | Does it learn, and does that hold for new sentences? | Both fall, and end near 2 |
+# | Training and validation loss | Does it learn, and does that hold for new sentences? | Both fall from 6.9, and end close together, near 2 |
 # | The loss with a changed source | Does it use the source's words, and their order? | Both changes raise the loss |
 # | BLEU on unseen pairs, which the run's code never gets | Can we trust the validation score? | The two differ by a few points |
 # | The training pairs | Is the data what we think it is? | They are translations |
-# | Gradient norm | Are some batches unlike the others? | Near 1, without tall spikes |
+# | Gradient norm | Does the loss give a gradient? Are some batches unlike the others? | Near 1. Bad batches or too large steps cause spikes |
 # | Update ratio | Are the steps too large, or too small? | It rises to about 0.02, then falls |
-# | The row `teacher forcing` | What does it predict after the right words? | Sensible words, and anything at padding |
+# | The row `teacher forcing` | What does it predict after the right words? | Sensible words, then `</s>`. Never `<pad>`, which it is not trained to write |
 # | The row `free decoding` | What does the run's search write? | A sentence that ends with `</s>` |
+# | Length, ends, and a second try | Does the search stop in the right place, and is it repeatable? | About as long as the references, and no change |
 # | Heatmaps | Where does attention look? | Never above the diagonal, or at the source's padding |
 #
 # ## 2. A worked case
@@ -250,7 +251,7 @@ plots.bars(gains, digits=2, label="gain in accuracy, when this change is undone"
 #
 # ## 3. From healthy to better
 #
-# A run without faults can still be a poor one. Firat's talk, on which this course draws, gives a method in three steps:
+# A run without faults can still be a poor one. Orhan Firat's talk "Sharp Students - Dull Teachers" (lesson 11) gives a method in three steps:
 #
 # 1. **Raise the batch** as far as your hardware allows. The gradient is then less noisy.
 # 2. **Find the instability.** A better gradient allows larger steps, so raise the rate until training gets worse.
@@ -292,9 +293,9 @@ lesson.claim(
 plots.bars(results, digits=2, label="final validation loss")
 
 # %% [markdown]
-# The rate was not too high for the whole run, only for its beginning. Had we just lowered it, we would have kept a worse model.
+# The rate was not too high for the whole run, only for its beginning. A lower rate also removes the instability, but gives a worse model.
 #
-# **Your turn.** Go round once more: find the instability with `warmup=0.5`. Does a still longer warm-up remove it?
+# **Your turn.** Repeat step 2: find the instability with `warmup=0.5`. Does a still longer warm-up remove it?
 #
 # ## 4. The clinic
 #
@@ -312,7 +313,7 @@ plots.bars(results, digits=2, label="final validation loss")
 # | model | `attends to padding` | The source's padding is not masked |
 # | model | `no positions` | The model is not told the order of the words |
 # | loss | `padding in the loss` | The model is trained to predict padding |
-# | loss | `softmax twice` | Probabilities are used as logits |
+# | loss | `softmax twice` | Probabilities are used as logits, so the loss and its gradient can hardly change |
 # | loss | `end marker not trained` | The loss leaves out `</s>` |
 # | optimiser | `rate too high` | The peak rate is too high, even after a warm-up |
 # | optimiser | `no warm-up` | The first steps have the full rate |
@@ -325,8 +326,9 @@ plots.bars(results, digits=2, label="final validation loss")
 #
 # 1. Run its three cells as they are. The third shows the report, beside the healthy run's. Some faults cost little BLEU, so read all of it.
 # 2. Make `diagnosis` return a name from the table, as a string. Until then, the check says "Not written yet". If the name is wrong, it tells you what rules it out.
-# 3. Repair the broken part, in the case's own cell. Any repair that works is accepted. **The other four parts must behave as before.**
-# 4. Run the three cells again, and see that the symptom has gone.
+# 3. Repair the broken part, in the case's own cell. The check does not train: it calls each part on small inputs, and accepts any code
+#    that behaves correctly there. **The other four parts must behave as before.**
+# 4. Run the three cells again, and see that the symptom has gone. A good repair scores about as well as the healthy run.
 #
 # A case earns its marks only with both the name and the repair. Real runs take days, so allow yourself **four runs for each case**. The clinic counts them, but the
 # count does not affect your marks. You cannot train for longer, or with a larger model. Your tools work here too: try `overfit(case_1())` or `accuracies(case_1())`.

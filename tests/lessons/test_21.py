@@ -163,6 +163,18 @@ def test_the_site_shows_the_outputs_of_the_unrepaired_cases(tmp_path, monkeypatc
     assert blanks == [True, False]
 
 
+def test_a_pasted_healthy_run_is_told_only_that_it_changed_too_much(capsys):
+    class case_1(LESSON.module.HealthyRun):
+        def training_pairs(self, pairs, validation):
+            return pairs
+
+        def diagnosis(self):
+            return faults_of(0)[0]
+
+    start(LESSON.name).check(case_1)
+    assert capsys.readouterr().out.splitlines()[1].startswith("  Change only the part")
+
+
 def test_the_solution_never_stands_in_for_a_case():
     lesson, case_1 = start(LESSON.name), run_class(CASES.draw(0)[0].code())
     case_1.__name__ = "case_1"
@@ -233,7 +245,7 @@ def rate(formula):
 RATES = {  # near the limits of the check, on both sides. The slow test trains with them
     rate("0.005"): True,
     rate("0.008 * min(step / 8, 1, 2 - 2 * step / steps)"): True,
-    rate("0.011 * min(step / 40, 1, 2 - 2 * step / steps)"): True,
+    rate("0.011 * min(step / 70, 1, 2 - 2 * step / steps)"): True,
     rate("0.015 * min(step / 100, 2 - 2 * step / steps)"): True,
     rate("0.008 * min(step / 50, 0.982 ** (step - 50))"): True,
     rate("0.003 * min(step / 60, 1, 2 - 2 * step / steps)"): True,

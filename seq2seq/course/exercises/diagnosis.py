@@ -83,7 +83,8 @@ def diagnose_values(exercise: Exercise, observed: Observation, key: dict[str, An
         if "values" in theirs and not _are_opposite(observed, theirs, wrong[0]):
             unlike = differences(exercise, observed, theirs)
             if not unlike:
-                return Diagnosis.of(mistake, is_certain=not _only_booleans(observed, wrong))
+                is_certain = exercise.repair or not _only_booleans(observed, wrong)
+                return Diagnosis.of(mistake, is_certain=is_certain)
             if wrong[0] in theirs["values"] and _agree_until(wrong[0], unlike, observed["values"]):
                 alike.append(mistake)
     if observed.get("trap"):

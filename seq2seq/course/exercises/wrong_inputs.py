@@ -33,6 +33,8 @@ class Origin(NamedTuple):
 
 def diagnose_inputs(exercise: Exercise, answer: Answer, seed: int) -> Diagnosis | None:
     """This runs the answer again, so only a notebook's check uses it, and the grader does not."""
+    if exercise.repair:  # a repair need not resemble the solution
+        return None
     solution = _right_calls(exercise, exercise.reference, seed)
     calls = record_calls(exercise, answer, seed)
     for number, (theirs, ours) in enumerate(zip(calls, solution, strict=False)):

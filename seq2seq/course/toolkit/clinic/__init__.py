@@ -30,11 +30,12 @@ class Clinic:
         self._runs: Counter[str] = Counter()
 
     def examine(self, run: Run) -> Report:
-        """Train, and collect the evidence for `show_report`. It counts the runs of each class."""
+        """Train, and collect the evidence for `show_report`. It counts the runs of each case."""
         name = type(run).__name__
         report = train_and_report(self._trainer, run, self._steps, BATCH_SIZE)
         self._runs[name] += 1
-        print(f"{name}: run {self._runs[name]} of a budget of {BUDGET}.")
+        if hasattr(run, "diagnosis"):  # only the cases have a budget
+            print(f"{name}: run {self._runs[name]} of a budget of {BUDGET}.")
         return report
 
     def train(self, run: Run, batches: Sequence[Batch]) -> Iterator[Row]:
