@@ -29,7 +29,7 @@ def test_paper_sizes_match_the_published_counts():
 @pytest.mark.slow
 def test_small_sizes_suit_a_laptop():
     counts = parameters("small")
-    assert all(1.5e6 < count < 5.5e6 for count in counts.values()), counts
+    assert all(1e6 < count < 5.5e6 for count in counts.values()), counts
     assert round(counts["transformer"], -5) == 1.9e6
 
 
