@@ -68,14 +68,23 @@ def memory_limit(lesson: Lesson) -> float:
     return 3e9 if lesson.private else LARGE_LESSONS.get(lesson.number, 3e9)
 
 
+def peak_memory() -> int:
+    """The most bytes that this process has held."""
+    if sys.platform == "win32":
+        return int(psutil.Process().memory_info().peak_wset)
+    if sys.platform == "linux":  # here `getrusage` also counts the parent's memory
+        status = Path("/proc/self/status").read_text("utf-8")
+        if peak := re.search(r"VmHWM:\s*(\d+) kB", status):  # some containers do not report it
+            return 1024 * int(peak[1])
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return unit * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def print_audit(workbook: Workbook) -> None:
     """Runs in the notebook's kernel, after its last cell."""
-    peak = getattr(psutil.Process().memory_info(), "peak_wset", None)  # Windows
-    if peak is None:
-        import resource
-
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak *= 1 if sys.platform == "darwin" else 1024
+    peak = peak_memory()
     with contextlib.redirect_stdout(io.StringIO()):  # answers may print
         audit = workbook.audit()
     print("\n" + json.dumps(audit | {"peak_bytes": peak}))  # apart from any late output
