@@ -34,7 +34,8 @@ def test_a_project_never_takes_a_lessons_name(name, number, label, seconds):
 def test_the_index_places_each_project_after_its_lesson():
     text = "\n".join(cell.source for cell in build_index().cells)
     order = " ".join(re.findall(r"\(((?:project_)?\d+)_\w+\.ipynb\)", text))
-    assert all(each in order for each in ["07 project_1 08", "10 project_2 11", "15 project_3 16"])
+    for stretch in ["07 project_1 08", "10 20 project_2 11", "14 21 15 project_3 16"]:
+        assert stretch in order
 
 
 @pytest.mark.full
