@@ -612,19 +612,19 @@ def joined_by_concatenation(x, memory, mask, projections, split, attend):
         "`memory` that the encoder has normalised already.",
     ],
 )
-def decoder_block(x, memory, causal, real, attentions, feed_forward, norms, drop):
+def decoder_block(x, memory, causal, source_mask, attentions, feed_forward, norms, drop):
     """A pre-norm decoder block: self-attention, cross-attention, and the feed-forward network.
 
     Each of the three is wrapped as in `transformer_block`.
 
-    x           [batch, target, d_model]
-    memory      [batch, source, d_model], the encoder's finished output
-    causal      boolean [target, target], from `causal_mask`
-    real        boolean [batch, source], the source's padding mask: True at real tokens
-    attentions  self-attention and cross-attention. Each is called as `f(x, memory, mask)`, like
-                `multi_head_attention`, with a mask of four axes. Each returns only its output
-    norms       three layer normalisations, in the order of use
-    returns     [batch, target, d_model]
+    x            [batch, target, d_model]
+    memory       [batch, source, d_model], the encoder's finished output
+    causal       boolean [target, target], from `causal_mask`
+    source_mask  boolean [batch, source], the source's padding mask: True at real tokens
+    attentions   self-attention and cross-attention. Each is called as `f(x, memory, mask)`, like
+                 `multi_head_attention`, with a mask of four axes. Each returns only its output
+    norms        three layer normalisations, in the order of use
+    returns      [batch, target, d_model]
 
     `feed_forward` and `drop` are as in `transformer_block`.
     A model learns through this: gradients must reach `x` and `memory`.
@@ -632,7 +632,7 @@ def decoder_block(x, memory, causal, real, attentions, feed_forward, norms, drop
     self_attention, cross_attention = attentions
     y = norms[0](x)
     x = x + drop(self_attention(y, y, causal[None, None]))
-    x = x + drop(cross_attention(norms[1](x), memory, real[:, None, None, :]))
+    x = x + drop(cross_attention(norms[1](x), memory, source_mask[:, None, None, :]))
     return x + drop(feed_forward(norms[2](x)))
 
 
@@ -647,8 +647,16 @@ def _(answer, rng):
     kept = ops.convert_to_tensor(rng.permutation([0, 0, 1.5, 1.5, 1.5, 1.5]), "float32")
     # With equal lengths, a mask on the wrong attention or axis gives numbers that can be named.
     x, memory = normal(rng, 3, 4, 6), normal(rng, 3, 4, 6)
-    real = ops.convert_to_tensor(np.arange(4) < np.array([[2], [4], [3]]))
-    given = x, memory, causal_mask(4), real, attentions, lambda y: ops.tanh(y @ kernel), norms
+    source_mask = ops.convert_to_tensor(np.arange(4) < np.array([[2], [4], [3]]))
+    given = (
+        x,
+        memory,
+        causal_mask(4),
+        source_mask,
+        attentions,
+        lambda y: ops.tanh(y @ kernel),
+        norms,
+    )
     return {
         "the output with dropout off": answer(*given, lambda y: y),
         "the output with dropout on": answer(*given, lambda y: y * kept),
@@ -658,12 +666,12 @@ def _(answer, rng):
 def rewired(first=None, second=None):
     """A decoder block whose attentions get other arguments: each change maps (x, memory, mask)."""
 
-    def block(x, memory, causal, real, attentions, *rest):
+    def block(x, memory, causal, source_mask, attentions, *rest):
         def changed(attention, change):
             return lambda *given: attention(*(change(*given) if change else given))
 
         pair = changed(attentions[0], first), changed(attentions[1], second)
-        return decoder_block(x, memory, causal, real, pair, *rest)
+        return decoder_block(x, memory, causal, source_mask, pair, *rest)
 
     return block
 
@@ -691,30 +699,34 @@ def keys_not_normalised(x, *rest):
     return rewired(first=lambda y, _, mask: (y, x, mask))(x, *rest)
 
 
-@decoder_block.mistake("The source's padding hides target words. Whose positions is `real` about?")
-def source_mask_on_the_target(x, memory, causal, real, *rest):
-    block = rewired(first=lambda y, z, mask: (y, z, mask & real[:, None, None, :]))
-    return block(x, memory, causal, real, *rest)
+@decoder_block.mistake(
+    "The source's padding hides target words. Whose positions is `source_mask` about?"
+)
+def source_mask_on_the_target(x, memory, causal, source_mask, *rest):
+    block = rewired(first=lambda y, z, mask: (y, z, mask & source_mask[:, None, None, :]))
+    return block(x, memory, causal, source_mask, *rest)
 
 
 @decoder_block.mistake("You normalise the memory again. Which tensor is the second norm for?")
-def memory_normalised(x, memory, causal, real, attentions, feed_forward, norms, drop):
-    return decoder_block(x, norms[1](memory), causal, real, attentions, feed_forward, norms, drop)
+def memory_normalised(x, memory, causal, source_mask, attentions, feed_forward, norms, drop):
+    return decoder_block(
+        x, norms[1](memory), causal, source_mask, attentions, feed_forward, norms, drop
+    )
 
 
 @decoder_block.mistake(
     "One norm does two jobs. There are three sublayers: where is the third norm?"
 )
-def second_norm_twice(x, memory, causal, real, attentions, feed_forward, norms, drop):
+def second_norm_twice(x, memory, causal, source_mask, attentions, feed_forward, norms, drop):
     norms = [*norms[:2], norms[1]]
-    return decoder_block(x, memory, causal, real, attentions, feed_forward, norms, drop)
+    return decoder_block(x, memory, causal, source_mask, attentions, feed_forward, norms, drop)
 
 
 @decoder_block.alternative
-def decoder_by_loop(x, memory, causal, real, attentions, feed_forward, norms, drop):
+def decoder_by_loop(x, memory, causal, source_mask, attentions, feed_forward, norms, drop):
     transforms = [
         lambda y: attentions[0](y, y, ops.expand_dims(ops.expand_dims(causal, 0), 0)),
-        lambda y: attentions[1](y, memory, tf.reshape(real, (len(real), 1, 1, -1))),
+        lambda y: attentions[1](y, memory, tf.reshape(source_mask, (len(source_mask), 1, 1, -1))),
         feed_forward,
     ]
     for norm, transform in zip(norms, transforms, strict=True):
@@ -865,7 +877,7 @@ class NumberedAttention(keras.Layer):
         return self(x, memory, mask)[0]
 
 
-def returns_x(x, memory, causal, real, attentions, feed_forward, norms, drop):
+def returns_x(x, memory, causal, source_mask, attentions, feed_forward, norms, drop):
     return x + 1
 
 
@@ -973,7 +985,7 @@ class WithSeparateParts(keras.Layer):
             x,
             memory,
             causal,
-            real=source_mask,
+            source_mask=source_mask,
             attentions=[lambda *given, layer=layer: layer(*given)[0] for layer in self.heads],
             feed_forward=lambda y: self.down(ops.relu(self.up(y))),
             norms=(self.a, self.b, self.c),

@@ -359,7 +359,6 @@ from exercises import causal_mask
 # %% [markdown]
 # **Exercise 7** (medium, 15 minutes). Write the decoder's block. Use the table to decide what each attention
 # reads. Each mask needs four axes, `[batch, heads, queries, keys]`, and indexing with `None` adds an axis.
-# The argument `real` is the source's padding mask, which we call `source_mask` elsewhere.
 
 # %%
 from exercises import decoder_block

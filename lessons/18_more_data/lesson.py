@@ -295,7 +295,7 @@ from exercises import train_with_back_translation
 # | Reverse model | What it has learned from |
 # |:--|:--|
 # | small | The same 500 real pairs. It brings no other data |
-# | `starter` | The 164,000 Tatoeba pairs, from English to French. It was never trained on Multi30k |
+# | `starter`, the reverse of `starter-fr-en` | The 164,000 Tatoeba pairs, from English to French. It was never trained on Multi30k |
 # | people | This is not a model. It looks up the true French, as a perfect reverse model would |
 #
 # **Predict:** write down a BLEU score for each of the three forward models. Can the small reverse model help at all, when it

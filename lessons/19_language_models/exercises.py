@@ -993,7 +993,7 @@ def continue_greedily(model, tokens, padding_mask, cache, is_end, max_length):
 
     Stop as soon as every row has ended, or after `max_length` new tokens.
 
-    model         is called like `LanguageModel`, and has its `to_logits`
+    model         is called like `LanguageModel`, accepts NumPy arrays, and has `to_logits`
     tokens        [batch, time], a NumPy array of ids; the last column is never padding
     padding_mask  [batch, before + time], a NumPy array, True at real tokens
     cache         the model's cache of the `before` earlier tokens

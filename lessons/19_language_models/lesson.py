@@ -12,7 +12,7 @@
 # - make it translate with a prompt, and optionally fine-tune it with LoRA;
 # - compare it with a small translator, in quality and in cost.
 #
-# **Before you start.** You need the Transformer and its cache (lessons 10 and 22), and chrF with its confidence interval
+# **Before you start.** You need the Transformer and its cache (lesson 10, and lesson 22, which comes before this one in the order of study), and chrF with its confidence interval
 # (lesson 6), but none of the code that you wrote there. The lesson takes about two hours, without its optional section.
 #
 # **Run time.** About 4 minutes on two cores, in 4 GB of memory. The first run downloads SmolLM2-360M-Instruct (726 MB,

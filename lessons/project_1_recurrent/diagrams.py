@@ -42,7 +42,7 @@ def decoder_step():
     )
     diagram.box("fed", 0, 1, r"$\tilde{s}_{t-1}$", "text").arrow("fed", "join")
     diagram.box("state", 0, 2, r"$k \odot h_{t-1}$,  $c_{t-1}$", "text").arrow("state", "cell")
-    diagram.box("source", 0, 3, "keys, memory, real", "encoder").arrow("source", "attention")
+    diagram.box("source", 0, 3, "keys, memory, mask", "encoder").arrow("source", "attention")
     diagram.box("new", 2, 2, "$h_t$, $c_t$: to the next step", "text").arrow("cell", "new")
     diagram.box("weights", 2, 3, r"$\alpha_t$: to the heatmap", "text").arrow(
         "attention", "weights"

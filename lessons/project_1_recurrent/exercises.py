@@ -80,9 +80,9 @@ class SentenceDropout(keras.layers.Layer):
     hints=[
         "Write one method that runs one cell in one direction, and call it twice. It makes the "
         "mask for h, defines a function for one step, and hands that to `tf.scan`.",
-        "Scan over the pair `(x, real)`, both with time as their first axis, and carry `(h, c)`. "
+        "Scan over `(x, source_mask)`, both with time as their first axis, and carry `(h, c)`. "
         "`reverse=True` reads from the end, and still returns the states in the original order.",
-        "At a padded position keep the old state: `ops.where(real_t[:, None], new_h, h)`, and "
+        "At a padded position keep the old state: `ops.where(mask_t[:, None], new_h, h)`, and "
         "likewise c. The backward cell then still holds zeros when it meets the last real token.",
     ],
 )
@@ -102,29 +102,29 @@ class SourceEncoder(keras.layers.Layer):
         self.backward.build((None, width))
         ### END SOLUTION
 
-    def call(self, x, real, training=False):
+    def call(self, x, source_mask, training=False):
         """Read the source in both directions.
 
-        x        [batch, source, width], the embedded source
-        real     bool [batch, source], False at padding
-        returns  the memory, [batch, source, 2 × width]; what it holds at padding is up to you
+        x            [batch, source, width], the embedded source
+        source_mask  bool [batch, source], False at padding
+        returns      the memory, [batch, source, 2 × width]; its values at padding do not matter
         """
         ### BEGIN SOLUTION
         x = self.dropout(x, training=training)
-        forward = self.read(self.forward, x, real, training, reverse=False)
-        backward = self.read(self.backward, x, real, training, reverse=True)
+        forward = self.read(self.forward, x, source_mask, training, reverse=False)
+        backward = self.read(self.backward, x, source_mask, training, reverse=True)
         return ops.concatenate([forward, backward], axis=-1)
 
-    def read(self, cell, x, real, training, reverse):
+    def read(self, cell, x, source_mask, training, reverse):
         """One direction's h at every position, [batch, source, width]."""
         keep = self.dropout(ops.ones_like(x[:, :1]), training=training)[:, 0]  # [batch, width]
 
         def advance(state, inputs):
-            (h, c), (x_t, real_t) = state, inputs
+            (h, c), (x_t, mask_t) = state, inputs
             _, (new_h, new_c) = cell(x_t, [h * keep, c])
-            return ops.where(real_t, new_h, h), ops.where(real_t, new_c, c)
+            return ops.where(mask_t, new_h, h), ops.where(mask_t, new_c, c)
 
-        by_time = ops.swapaxes(x, 0, 1), ops.transpose(real)[:, :, None]
+        by_time = ops.swapaxes(x, 0, 1), ops.transpose(source_mask)[:, :, None]
         zeros = ops.zeros_like(x[:, 0])
         h, _ = tf.scan(advance, by_time, (zeros, zeros), reverse=reverse)
         return ops.swapaxes(h, 0, 1)
@@ -136,7 +136,7 @@ class SourceEncoder(keras.layers.Layer):
     hints=[
         "There is one query for each sentence and many keys. Give the projected query an axis of "
         "size 1 where the keys have their positions.",
-        "Before the softmax, replace the scores of padding: `ops.where(real, scores, -1e9)`.",
+        "Before the softmax, replace padding's scores: `ops.where(source_mask, scores, -1e9)`.",
     ],
 )
 class SourceAttention(keras.layers.Layer):
@@ -153,17 +153,17 @@ class SourceAttention(keras.layers.Layer):
         """[batch, source, 2 × width] -> [batch, source, width], computed once for a sentence"""
         return ops.matmul(memory, self.U)
 
-    def call(self, query, keys, memory, real):
-        """Look at the source once.
+    def call(self, query, keys, memory, source_mask):
+        """Attend to the source, for one step of the decoder.
 
-        query    [batch, width]
-        keys     what `self.keys(memory)` returned
-        real     bool [batch, source], False at padding
-        returns  the context [batch, 2 × width], and the weights [batch, source]
+        query        [batch, width]
+        keys         what `self.keys(memory)` returned
+        source_mask  bool [batch, source], False at padding
+        returns      the context [batch, 2 × width], and the weights [batch, source]
         """
         hidden = ops.tanh(ops.matmul(query, self.W)[:, None] + keys)  # [batch, source, width]
         scores = ops.sum(hidden * self.v, axis=-1)  # [batch, source]
-        weights = ops.softmax(ops.where(real, scores, -1e9))
+        weights = ops.softmax(ops.where(source_mask, scores, -1e9))
         return ops.matmul(weights[:, None], memory)[:, 0], weights
 
 
@@ -171,9 +171,9 @@ class SourceAttention(keras.layers.Layer):
     points=4,
     hints=[
         "A dict makes a good state. Three of its entries change (h, c and the last s̃) and three "
-        "do not (the keys, the memory and `real`).",
+        "do not (the keys, the memory and `source_mask`).",
         "`tf.scan` keeps only what you carry. So carry the attention weights too, beside h, c and "
-        "s̃, and start them at zeros of the shape of `real`.",
+        "s̃, and start them at zeros of the shape of `source_mask`.",
         "The scan returns every step's values, time first. The outputs and weights are those with "
         "two axes swapped; the new state takes element [-1] of h, c and s̃.",
     ],
@@ -196,18 +196,18 @@ class TargetDecoder(keras.layers.Layer):
         self.cell.build((None, 2 * width))
         self.combine.build((None, 3 * width))
 
-    def start(self, memory, real):
+    def start(self, memory, source_mask):
         """The state before the first token: dicts, tuples or lists of batch-first tensors.
 
-        memory  [batch, source, 2 × width]
-        real    bool [batch, source], False at padding
+        memory       [batch, source, 2 × width]
+        source_mask  bool [batch, source], False at padding
         """
         h = self.bridge(memory[:, 0])
-        source = (self.attention.keys(memory), memory, real)
+        source = (self.attention.keys(memory), memory, source_mask)
         return {"h": h, "c": ops.zeros_like(h), "fed": ops.zeros_like(h), "source": source}
 
     def call(self, y, state, training=False):
-        """Go on from `state` through one token or many.
+        """Continue from `state`, for one token or many.
 
         y        [batch, target, width], the embedded tokens
         returns  the outputs [batch, target, width], the attention weights [batch, target, source],
@@ -215,15 +215,15 @@ class TargetDecoder(keras.layers.Layer):
         """
         y = self.dropout(y, training=training)
         keep = self.dropout(ops.ones_like(y[:, :1]), training=training)[:, 0]  # [batch, width]
-        keys, memory, real = state["source"]
+        keys, memory, source_mask = state["source"]
 
         def advance(carried, y_t):
             h, c, fed, _ = carried
             _, (h, c) = self.cell(ops.concatenate([y_t, fed], axis=-1), [h * keep, c])
-            context, weights = self.attention(h, keys, memory, real)
+            context, weights = self.attention(h, keys, memory, source_mask)
             return h, c, self.combine(ops.concatenate([context, h], axis=-1)), weights
 
-        first = (state["h"], state["c"], state["fed"], ops.zeros_like(real, "float32"))
+        first = (state["h"], state["c"], state["fed"], ops.zeros_like(source_mask, "float32"))
         h, c, fed, weights = tf.scan(advance, ops.swapaxes(y, 0, 1), first)  # [target, batch, ...]
         outputs = self.dropout(ops.swapaxes(fed, 0, 1), training=training)
         state = {**state, "h": h[-1], "c": c[-1], "fed": fed[-1]}
@@ -248,9 +248,9 @@ class RecurrentTranslator(keras.Model):
 
     def initial_state(self, source, training=False):
         """source [batch, source] -> the decoder's state before its first token"""
-        real = ops.not_equal(source, PAD)
-        memory = self.encoder(self.embedding(source), real, training=training)
-        return self.decoder.start(memory, real)
+        source_mask = ops.not_equal(source, PAD)
+        memory = self.encoder(self.embedding(source), source_mask, training=training)
+        return self.decoder.start(memory, source_mask)
 
     def call(self, inputs, training=False):
         """(source, decoder_input [batch, target]) -> logits [batch, target, vocabulary]"""
@@ -325,11 +325,11 @@ def train_translator(model, batches, optimizer, clip_norm):
 
     @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int32)] * 3, autograph=False)
     def update(source, decoder_input, labels):
-        real = ops.cast(labels != PAD, "float32")  # [batch, target]
+        target_mask = ops.cast(labels != PAD, "float32")  # [batch, target]
         with tf.GradientTape() as tape:
             logits = model((source, decoder_input), training=True)
             losses = ops.sparse_categorical_crossentropy(labels, logits, from_logits=True)
-            loss = ops.sum(losses * real) / ops.sum(real)
+            loss = ops.sum(losses * target_mask) / ops.sum(target_mask)
         gradients = tape.gradient(loss, model.trainable_weights)
         gradients, _ = tf.clip_by_global_norm(gradients, clip_norm)
         optimizer.apply(gradients, model.trainable_weights)

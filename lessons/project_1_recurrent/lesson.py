@@ -129,8 +129,7 @@ from exercises import SentenceDropout
 # m_j = [\overrightarrow{h}_j; \overleftarrow{h}_j]
 # $$
 #
-# - **Padding** is on the right, and must change nothing at the real positions. The argument `real` is the
-#   padding mask, which the lessons call `source_mask`. The backward cell has to
+# - **Padding** is on the right, and must change nothing at the real positions. The backward cell has to
 #   reach the last real token with its state still zero.
 # - **Dropout** acts in two places: on $x$, once, before either cell reads it; and as the mask $k$ on the $h$
 #   that *enters* a cell. It touches neither $c$ nor the $h$ that goes into the memory.
@@ -162,7 +161,7 @@ from exercises import SourceEncoder
 # %% [markdown]
 # ### Milestone 4: attention
 #
-# For a query $q$, score each position of the memory, normalise over the real positions, and average:
+# For a query $q$, score each position of the memory, normalise over the real positions, and take the weighted sum:
 #
 # $$
 # \text{key}_j = m_j U \qquad e_j = v \cdot \tanh(q W + \text{key}_j) \qquad
@@ -205,7 +204,7 @@ from exercises import SourceAttention
 # the $h_t$ that is combined, and the $\tilde{s}$ that is fed to the next step get none.
 #
 # `tf.scan` stacks only what it carries. To get the attention weights out of it, carry them too, although no
-# step reads them; zeros of the shape of `real` are a good first value.
+# step reads them; zeros of the shape of `source_mask` are a good first value.
 #
 # Training calls the decoder once, with the whole target. A search calls it with one token at a time, and
 # both must give the same. So the **state** holds everything that the next call needs, including what it needs
@@ -219,7 +218,7 @@ from exercises import TargetDecoder
 # %% [markdown]
 # ### Milestone 6: the translator
 #
-# Join the parts as in the first diagram. A source position is real where its id is not `PAD`. The model
+# Join the parts as in the first diagram. `source_mask` is `True` where the id is not `PAD`. The model
 # shifts nothing and adds no marker: it reads `decoder_input` as it comes, and its logits at position $t$
 # are for the token that follows. It has no weights beyond those of its parts, which you may name as you
 # like. Pass `training` on to both the encoder
@@ -231,7 +230,7 @@ from exercises import TargetDecoder
 from exercises import RecurrentTranslator
 
 # %% [markdown]
-# ### Does it hold together?
+# ### Test the whole model
 #
 # `lesson.use` gives your class if it passes and otherwise ours, and says which. Many faults let a model
 # train and still translate badly, so before we spend time on training, we test what must be true of *any*
@@ -561,7 +560,7 @@ if LONG_RUN:
 #
 # <details><summary>Answer</summary>
 #
-# The keys, the memory and `real` are the same in all the rows of a sentence, and a child's parent is always
+# The keys, the memory and `source_mask` are the same in all the rows of a sentence, and a child's parent is always
 # in its own sentence, so reordering them changes nothing. They are also by far the largest. Sentences whose
 # beams have all finished could leave the batch, too. The library's search does both.
 #
@@ -569,8 +568,8 @@ if LONG_RUN:
 #
 # ## Compare, and read next
 #
-# Now that yours works, open `luong.py`, `bahdanau.py`, `training_loop.py` and `beam_search.py` in the folder
-# `papers/` beside this notebook. Where do they differ from yours, and which choice do you prefer?
+# Now that yours works, read [papers/luong.py](papers/luong.py), [papers/bahdanau.py](papers/bahdanau.py),
+# [papers/training_loop.py](papers/training_loop.py) and [papers/beam_search.py](papers/beam_search.py). Where do they differ from yours, and which choice do you prefer?
 #
 # - Luong, Pham and Manning (2015), [Effective Approaches to Attention-based Neural Machine Translation](https://arxiv.org/abs/1508.04025): section 3.
 # - Gal and Ghahramani (2016), [A Theoretically Grounded Application of Dropout in Recurrent Neural Networks](https://arxiv.org/abs/1512.05287).

@@ -195,12 +195,12 @@ class with_a_noise_shape(keras.layers.Layer):
 @SourceAttention.probe
 def _(answer, rng):
     query, memory = normal(rng, 3, WIDTH), normal(rng, 3, 5, 2 * WIDTH, scale=0.5)
-    layer, real = answer(WIDTH), real_tokens([5, 2, 4])
+    layer, source_mask = answer(WIDTH), real_tokens([5, 2, 4])
 
-    def look(query=query, memory=memory, real=real):
-        return layer(query, layer.keys(memory), memory, real)
+    def look(query=query, memory=memory, source_mask=source_mask):
+        return layer(query, layer.keys(memory), memory, source_mask)
 
-    layer(query, normal(rng, 3, 5, WIDTH), memory, real)
+    layer(query, normal(rng, 3, 5, WIDTH), memory, source_mask)
     seen = {"W, U and v start at random": all(np.std(w) > 0 for w in layer.trainable_weights)}
     seen = take_weights(layer, ["W", "U", "v"], rng) | seen
     context, weights = look()
@@ -209,14 +209,16 @@ def _(answer, rng):
         "the weights of a sentence without padding": weights[0],
         "the weights of padded sentences": weights[1:],
         "the context": context,
-        **in_a_graph(look, query, memory, real),  # before the gradients, which NumPy also loses
+        **in_a_graph(
+            look, query, memory, source_mask
+        ),  # before the gradients, which NumPy also loses
         "the gradients of the query, the memory, W, U and v": gradients(
             lambda: look()[0], [query, memory, layer.W, layer.U, layer.v], rng
         ),
     }
     layer.v.assign(np.full(WIDTH, 2e3))  # real tokens now score -8,000 and padding 8,000
-    keys = tf.where(real[:, :, None], -50.0, 50.0) * tf.ones(WIDTH)
-    extreme = layer(query, keys, memory, real)[1]
+    keys = tf.where(source_mask[:, :, None], -50.0, 50.0) * tf.ones(WIDTH)
+    extreme = layer(query, keys, memory, source_mask)[1]
     return seen | {"the weights when padding scores 16,000 more than the real tokens": extreme}
 
 
@@ -225,15 +227,15 @@ class ChangedAttention(SourceAttention.reference):
 
     squash = staticmethod(ops.tanh)
 
-    def normalise(self, scores, real):
-        return ops.softmax(ops.where(real, scores, -1e9))
+    def normalise(self, scores, source_mask):
+        return ops.softmax(ops.where(source_mask, scores, -1e9))
 
     def average(self, weighted):
         return ops.sum(weighted, axis=1)
 
-    def call(self, query, keys, memory, real):
+    def call(self, query, keys, memory, source_mask):
         hidden = self.squash(ops.matmul(query, self.W)[:, None] + keys)
-        weights = self.normalise(ops.sum(hidden * self.v, axis=-1), real)
+        weights = self.normalise(ops.sum(hidden * self.v, axis=-1), source_mask)
         return self.average(weights[:, :, None] * memory), weights
 
 
@@ -242,9 +244,9 @@ class no_tanh(ChangedAttention):
     squash = staticmethod(ops.copy)
 
 
-@SourceAttention.mistake("Padding gets a share of the attention. Where do you use `real`?")
+@SourceAttention.mistake("Padding gets a share of the attention. Where do you use `source_mask`?")
 class attends_to_padding(ChangedAttention):
-    def normalise(self, scores, real):
+    def normalise(self, scores, source_mask):
         return ops.softmax(scores)
 
 
@@ -252,26 +254,26 @@ class attends_to_padding(ChangedAttention):
     "Padding has no weight, but what is left sums to less than 1. When should you mask?"
 )
 class masks_afterwards(ChangedAttention):
-    def normalise(self, scores, real):
-        return ops.where(real, ops.softmax(scores), 0)
+    def normalise(self, scores, source_mask):
+        return ops.where(source_mask, ops.softmax(scores), 0)
 
 
 @SourceAttention.mistake("You give padding a score of 0. What weight does the softmax make of it?")
 class zero_for_padding(ChangedAttention):
-    def normalise(self, scores, real):
-        return ops.softmax(ops.where(real, scores, 0))
+    def normalise(self, scores, source_mask):
+        return ops.softmax(ops.where(source_mask, scores, 0))
 
 
 @SourceAttention.mistake("A high enough score beats your mask. Could you replace it, not lower it?")
 class small_penalty(ChangedAttention):
-    def normalise(self, scores, real):
-        return ops.softmax(ops.where(real, scores, scores - 1000))
+    def normalise(self, scores, source_mask):
+        return ops.softmax(ops.where(source_mask, scores, scores - 1000))
 
 
 @SourceAttention.mistake("The sentences of the batch compete for weight. Which axis is the source?")
 class softmax_over_the_batch(ChangedAttention):
-    def normalise(self, scores, real):
-        return ops.softmax(ops.where(real, scores, -1e9), axis=0)
+    def normalise(self, scores, source_mask):
+        return ops.softmax(ops.where(source_mask, scores, -1e9), axis=0)
 
 
 @SourceAttention.mistake("The weights already sum to 1. What does a mean divide by once more?")
@@ -290,7 +292,7 @@ class with_einsum(keras.layers.Layer):
     def keys(self, memory):
         return tf.einsum("bsm,mw->bsw", memory, self.U)
 
-    def call(self, query, keys, memory, real):
+    def call(self, query, keys, memory, source_mask):
         scores = tf.einsum("bsw,w->bs", tf.tanh(keys + (query @ self.W)[:, None]), self.v)
-        weights = tf.nn.softmax(scores - 1e9 * tf.cast(~real, tf.float32))
+        weights = tf.nn.softmax(scores - 1e9 * tf.cast(~source_mask, tf.float32))
         return tf.einsum("bs,bsm->bm", weights, memory), weights

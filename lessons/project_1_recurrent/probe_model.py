@@ -39,11 +39,11 @@ MASK_IN_THE_LOOP = (
 
 @SourceEncoder.probe
 def _(answer, rng):
-    x, real, dropout = normal(rng, 2, 3, WIDTH), real_tokens([3, 2]), KnownDropout(rng)
+    x, source_mask, dropout = normal(rng, 2, 3, WIDTH), real_tokens([3, 2]), KnownDropout(rng)
     layer = answer(WIDTH, dropout)
-    layer(x[:, :1], real[:, :1])
+    layer(x[:, :1], source_mask[:, :1])
     seen = take_weights(layer, lstm_weights("forward") + lstm_weights("backward"), rng)
-    memory, trained = layer(x, real), []
+    memory, trained = layer(x, source_mask), []
     seen |= {
         "the memory's shape": list(memory.shape),
         "the forward half of a sentence without padding": memory[0, :, :WIDTH],
@@ -52,7 +52,7 @@ def _(answer, rng):
     }
 
     def train():
-        trained.append(layer(x, real, training=True)[real])
+        trained.append(layer(x, source_mask, training=True)[source_mask])
         return trained[0]
 
     before = dropout.draws
@@ -61,10 +61,12 @@ def _(answer, rng):
     seen |= {
         "the memory in training, at the real tokens": trained[0],
         "the masks are drawn before the time loop": draws
-        == dropout.draws_in(lambda: layer(x[:, :1], real[:, :1], training=True)),
+        == dropout.draws_in(lambda: layer(x[:, :1], source_mask[:, :1], training=True)),
         "the gradient that reaches x": slopes,
     }
-    return seen | in_a_graph(lambda x, real: layer(x, real, training=True), x, real)
+    return seen | in_a_graph(
+        lambda x, source_mask: layer(x, source_mask, training=True), x, source_mask
+    )
 
 
 @SourceEncoder.mistake(
@@ -72,37 +74,37 @@ def _(answer, rng):
     "last real token?"
 )
 class reads_the_padding(SourceEncoder.reference):
-    def call(self, x, real, training=False):
-        return super().call(x, ops.ones_like(real), training)
+    def call(self, x, source_mask, training=False):
+        return super().call(x, ops.ones_like(source_mask), training)
 
 
 @SourceEncoder.mistake("The backward states are in the order of reading. Whose is the first?")
 class backward_not_turned_round(SourceEncoder.reference):
-    def read(self, cell, x, real, training, reverse):
-        h = super().read(cell, x, real, training, reverse)
+    def read(self, cell, x, source_mask, training, reverse):
+        h = super().read(cell, x, source_mask, training, reverse)
         return ops.flip(h, axis=1) if reverse else h
 
 
 @SourceEncoder.mistake("Both cells read from the left. What should position 0 know of the rest?")
 class both_forward(SourceEncoder.reference):
-    def read(self, cell, x, real, training, reverse):
-        return super().read(cell, x, real, training, False)
+    def read(self, cell, x, source_mask, training, reverse):
+        return super().read(cell, x, source_mask, training, False)
 
 
 @SourceEncoder.mistake("Right until training, where h gets no dropout. What does the cell see?")
 class no_recurrent_dropout(SourceEncoder.reference):
-    def read(self, cell, x, real, training, reverse):
-        return super().read(cell, x, real, False, reverse)
+    def read(self, cell, x, source_mask, training, reverse):
+        return super().read(cell, x, source_mask, False, reverse)
 
 
 @SourceEncoder.mistake(MASK_IN_THE_LOOP)
 class encoder_draws_each_step(SourceEncoder.reference):
-    def read(self, cell, x, real, training, reverse):
+    def read(self, cell, x, source_mask, training, reverse):
         def redrawn(x_t, state):
             h = self.dropout(state[0][:, None], training=training)[:, 0]
             return cell(x_t, [h, state[1]])
 
-        return super().read(redrawn, x, real, False, reverse)
+        return super().read(redrawn, x, source_mask, False, reverse)
 
 
 @SourceEncoder.alternative
@@ -112,8 +114,8 @@ class reversed_within_its_length(keras.layers.Layer):
         self.forward, self.backward = keras.layers.LSTMCell(width), keras.layers.LSTMCell(width)
         self.dropout = dropout
 
-    def call(self, x, real, training=False):
-        lengths = tf.reduce_sum(tf.cast(real, tf.int32), axis=1)
+    def call(self, x, source_mask, training=False):
+        lengths = tf.reduce_sum(tf.cast(source_mask, tf.int32), axis=1)
         turn = functools.partial(tf.reverse_sequence, seq_lengths=lengths, seq_axis=1)
         x = self.dropout(x)
         return tf.concat([self.run(self.forward, x), turn(self.run(self.backward, turn(x)))], 2)
@@ -141,8 +143,10 @@ class DotAttention(keras.layers.Layer):
     def keys(self, memory):
         return memory[:, :, :WIDTH] - memory[:, :, WIDTH:]
 
-    def call(self, query, keys, memory, real):
-        weights = tf.nn.softmax(tf.where(real, tf.reduce_sum(query[:, None] * keys, 2), -1e9))
+    def call(self, query, keys, memory, source_mask):
+        weights = tf.nn.softmax(
+            tf.where(source_mask, tf.reduce_sum(query[:, None] * keys, 2), -1e9)
+        )
         return tf.reduce_sum(weights[:, :, None] * memory, 1), weights
 
 
@@ -153,18 +157,18 @@ def structure(state):
 @TargetDecoder.probe
 def _(answer, rng):
     y, memory = normal(rng, 2, 3, WIDTH), normal(rng, 2, 5, 2 * WIDTH)
-    real, dropout, trained = real_tokens([5, 3]), KnownDropout(rng), []
+    source_mask, dropout, trained = real_tokens([5, 3]), KnownDropout(rng), []
     layer = answer(WIDTH, DotAttention(), dropout)
-    layer(y[:, :1], layer.start(memory, real))
+    layer(y[:, :1], layer.start(memory, source_mask))
     names = ["bridge.kernel", "bridge.bias", *lstm_weights("cell"), "combine.kernel"]
     seen = take_weights(layer, names, rng)
     seen["the number of trainable weights (`combine` has no bias)"] = len(layer.trainable_weights)
 
-    def train(y=y, memory=memory, real=real):
-        trained.append(layer(y, layer.start(memory, real), training=True)[0])
+    def train(y=y, memory=memory, source_mask=source_mask):
+        trained.append(layer(y, layer.start(memory, source_mask), training=True)[0])
         return trained[-1]
 
-    start = layer.start(memory, real)
+    start = layer.start(memory, source_mask)
     outputs, weights, state = layer(y[:, :2], start)
     seen |= {
         "the shapes of the outputs and the weights": [list(outputs.shape), list(weights.shape)],
@@ -187,14 +191,14 @@ def _(answer, rng):
         == dropout.draws_in(lambda: train(y[:, :1])),
         "the gradients that reach y and the memory": slopes,
     }
-    return seen | in_a_graph(train, y, memory, real)
+    return seen | in_a_graph(train, y, memory, source_mask)
 
 
 class ChangedDecoder(TargetDecoder.reference):
     """The reference, with the fault that a subclass is named after."""
 
     def call(self, y, state, training=False):
-        fault, (keys, memory, real) = type(self).__name__, state["source"]
+        fault, (keys, memory, source_mask) = type(self).__name__, state["source"]
         y = self.dropout(y, training=training)
         keep = self.dropout(tf.ones_like(y), training=training)[:, 0]
 
@@ -206,11 +210,11 @@ class ChangedDecoder(TargetDecoder.reference):
                 seen_h = self.dropout(old_h[:, None], training=training)[:, 0]
             _, (h, c) = self.cell(tf.concat([y_t, fed], 1), [seen_h, c])
             query = old_h if fault == "asks_before_stepping" else h
-            context, weights = self.attention(query, keys, memory, real)
+            context, weights = self.attention(query, keys, memory, source_mask)
             joined = [h, context] if fault == "joined_the_other_way" else [context, h]
             return h, c, self.combine(tf.concat(joined, 1)), weights
 
-        first = (state["h"], state["c"], state["fed"], tf.zeros_like(real, tf.float32))
+        first = (state["h"], state["c"], state["fed"], tf.zeros_like(source_mask, tf.float32))
         h, c, fed, weights = tf.scan(advance, ops.swapaxes(y, 0, 1), first)
         outputs = self.dropout(ops.swapaxes(fed, 0, 1), training=training)
         last = {"h": h[-1], "c": c[-1], "fed": fed[-1]}
@@ -258,8 +262,8 @@ class feeding_not_carried(TargetDecoder.reference):
     "You start from the memory's last position. What is there in a short source?"
 )
 class starts_from_the_end(TargetDecoder.reference):
-    def start(self, memory, real):
-        return super().start(memory, real) | {"h": self.bridge(memory[:, -1])}
+    def start(self, memory, source_mask):
+        return super().start(memory, source_mask) | {"h": self.bridge(memory[:, -1])}
 
 
 @TargetDecoder.alternative
@@ -270,18 +274,18 @@ class with_a_while_loop(keras.layers.Layer):
         self.bridge = keras.layers.Dense(width)
         self.combine = keras.layers.Dense(width, use_bias=False)
 
-    def start(self, memory, real):
+    def start(self, memory, source_mask):
         h = tf.tanh(self.bridge(memory[:, 0]))
-        return [h, 0 * h, 0 * h, memory, real]
+        return [h, 0 * h, 0 * h, memory, source_mask]
 
     def call(self, y, state, training=False):
-        *carried, memory, real = state
+        *carried, memory, source_mask = state
         y, keys, length = self.dropout(y), self.attention.keys(memory), tf.shape(y)[1]
         keep = self.dropout(tf.ones_like(y))[:, 0]
 
         def advance(t, h, c, fed, outputs, looks):
             h, (_, c) = self.cell(tf.concat([y[:, t], fed], 1), [h * keep, c])
-            context, weights = self.attention(h, keys, memory, real)
+            context, weights = self.attention(h, keys, memory, source_mask)
             fed = tf.tanh(self.combine(tf.concat([context, h], 1)))
             return t + 1, h, c, fed, outputs.write(t, fed), looks.write(t, weights)
 
@@ -290,7 +294,7 @@ class with_a_while_loop(keras.layers.Layer):
             lambda t, *_: t < length, advance, (0, *carried, *arrays)
         )
         outputs, weights = (tf.transpose(each.stack(), [1, 0, 2]) for each in arrays)
-        return self.dropout(outputs), weights, [h, c, fed, memory, real]
+        return self.dropout(outputs), weights, [h, c, fed, memory, source_mask]
 
 
 # RecurrentTranslator
@@ -303,23 +307,23 @@ class SummingEncoder(keras.layers.Layer):
         super().__init__()
         self.dropout, self.built = dropout, True
 
-    def call(self, x, real, training=False):
-        x = self.dropout(x, training=training) * tf.cast(real, x.dtype)[:, :, None]
+    def call(self, x, source_mask, training=False):
+        x = self.dropout(x, training=training) * tf.cast(source_mask, x.dtype)[:, :, None]
         return tf.sin(tf.concat([tf.cumsum(x, 1), tf.cumsum(x, 1, reverse=True)], 2))
 
 
 class SummingDecoder(SummingEncoder):
     """Stands in for `TargetDecoder`."""
 
-    def start(self, memory, real):
-        return memory[:, 0, WIDTH:], memory[:, :, :WIDTH], real
+    def start(self, memory, source_mask):
+        return memory[:, 0, WIDTH:], memory[:, :, :WIDTH], source_mask
 
     def call(self, y, state, training=False):
-        total, memory, real = state
+        total, memory, source_mask = state
         totals = total[:, None] + tf.cumsum(self.dropout(y, training=training), 1)
         scores = tf.matmul(tf.sin(totals), memory, transpose_b=True)
-        weights = tf.nn.softmax(tf.where(real[:, None], scores, -1e9))
-        return tf.sin(totals) + weights @ memory, weights, (totals[:, -1], memory, real)
+        weights = tf.nn.softmax(tf.where(source_mask[:, None], scores, -1e9))
+        return tf.sin(totals) + weights @ memory, weights, (totals[:, -1], memory, source_mask)
 
 
 @RecurrentTranslator.probe
@@ -358,14 +362,16 @@ class softmax_on_top(RecurrentTranslator.reference):
         return ops.softmax(super().call(inputs, training))
 
 
-@RecurrentTranslator.mistake("You treat padding as the words. Where should `real` be True?")
+@RecurrentTranslator.mistake("You treat padding as the words. Where should `source_mask` be True?")
 class mask_inverted(RecurrentTranslator.reference):
     def initial_state(self, source, training=False):
         memory = self.encoder(self.embedding(source), source == PAD, training=training)
         return self.decoder.start(memory, source == PAD)
 
 
-@RecurrentTranslator.mistake("Only padded sentences are wrong. Do both parts get the true `real`?")
+@RecurrentTranslator.mistake(
+    "Only padded sentences are wrong. Do both parts get the true `source_mask`?"
+)
 class decoder_sees_padding(RecurrentTranslator.reference):
     def initial_state(self, source, training=False):
         memory = self.encoder(self.embedding(source), source != PAD, training=training)

@@ -89,9 +89,10 @@ DOT = Variant(
             "layer.v.assign(np.full(WIDTH, 2e3))": "layer.W.assign(80 * np.eye(WIDTH))",
             "extreme = layer(query,": "extreme = layer(tf.ones_like(query),",
             "squash = staticmethod(ops.tanh)": "scale = WIDTH**-0.5",
-            "hidden = self.squash(…self.v, axis=-1), real)": (
+            "hidden = self.squash(…self.v, axis=-1), source_mask)": (
                 "products = ops.matmul(query, self.W)[:, None] * keys\n"
-                "        weights = self.normalise(ops.sum(products, axis=-1) * self.scale, real)"
+                "        scores = ops.sum(products, axis=-1) * self.scale\n"
+                "        weights = self.normalise(scores, source_mask)"
             ),
             "The weights do not depend on the query…staticmethod(ops.copy)": (
                 'Your weights are too sharp. What are the scores divided by?")\n'

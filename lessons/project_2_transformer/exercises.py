@@ -107,7 +107,7 @@ class SharedEmbedding(keras.Layer):
     hints=[
         "Write a helper that takes an input and a matrix, projects, and splits into heads. You "
         "need it three times.",
-        "To split: reshape to [batch, time, heads, depth], then swap two axes. To join, do the "
+        "To split: reshape to [batch, time, heads, d_k], then swap two axes. To join, do the "
         "opposite steps in the opposite order.",
         "`ops.where(allowed, scores, -1e9)` comes before the softmax, which is over the last axis.",
     ],
@@ -117,13 +117,13 @@ class MultiHeadAttention(keras.Layer):
 
     Its weights are `w_query`, `w_key`, `w_value` and `w_out`, each [width, width]. Each starts
     with random numbers of its own, at half of Glorot's standard deviation. There are no biases.
-    Head 0 gets the first `depth = width // heads` features, head 1 the next, and so on.
+    Head 0 gets the first `d_k = width // heads` features, head 1 the next, and so on.
     """
 
     def __init__(self, width, heads):
         ### BEGIN SOLUTION
         super().__init__()
-        self.width, self.heads, self.depth = width, heads, width // heads
+        self.width, self.heads, self.d_k = width, heads, width // heads
         start = keras.initializers.VarianceScaling
         self.w_query, self.w_key, self.w_value, self.w_out = (
             self.add_weight((width, width), start(0.25, "fan_avg", "uniform")) for _ in range(4)
@@ -131,12 +131,12 @@ class MultiHeadAttention(keras.Layer):
 
     def project(self, x, matrix):
         batch, time, _ = ops.shape(x)
-        x = ops.reshape(ops.tensordot(x, matrix, 1), (batch, time, self.heads, self.depth))
-        return ops.transpose(x, (0, 2, 1, 3))  # [batch, heads, time, depth]
+        x = ops.reshape(ops.tensordot(x, matrix, 1), (batch, time, self.heads, self.d_k))
+        return ops.transpose(x, (0, 2, 1, 3))  # [batch, heads, time, d_k]
         ### END SOLUTION
 
     def keys_values(self, y):
-        """`y` [batch, keys, width] → keys and values, each [batch, heads, keys, depth]"""
+        """`y` [batch, keys, width] → keys and values, each [batch, heads, keys, d_k]"""
         ### BEGIN SOLUTION
         return self.project(y, self.w_key), self.project(y, self.w_value)
         ### END SOLUTION
@@ -153,7 +153,7 @@ class MultiHeadAttention(keras.Layer):
         """
         ### BEGIN SOLUTION
         query = self.project(x, self.w_query)
-        scores = ops.matmul(query, ops.swapaxes(keys, 2, 3)) / self.depth**0.5
+        scores = ops.matmul(query, ops.swapaxes(keys, 2, 3)) / self.d_k**0.5
         weights = ops.softmax(ops.where(allowed, scores, -1e9), axis=-1)
         context = ops.transpose(ops.matmul(weights, values), (0, 2, 1, 3))
         batch, time, _ = ops.shape(x)
@@ -180,11 +180,11 @@ def attention_mask(tokens, causal):
 
     It must run in a graph, like the layers.
     """
-    real = ops.not_equal(tokens, 0)[:, None, None, :]  # [batch, 1, 1, keys]
+    padding_mask = ops.not_equal(tokens, 0)[:, None, None, :]  # [batch, 1, 1, keys]
     if not causal:
-        return real
+        return padding_mask
     positions = ops.arange(ops.shape(tokens)[1], dtype="int32")
-    return real & (positions[None, :] <= positions[:, None])
+    return padding_mask & (positions[None, :] <= positions[:, None])
 
 
 @exercise(
@@ -252,7 +252,7 @@ class DecoderBlock(keras.Layer):
 
         x               [batch, new, width]
         past            self-attention's (keys, values) for the earlier positions, each
-                        [batch, heads, earlier, depth]; or None if there are none
+                        [batch, heads, earlier, d_k]; or None if there are none
         source          cross-attention's (keys, values), already made from the encoder's output
         target_allowed  a mask (never None) that broadcasts to [batch, heads, new, earlier + new]
         source_allowed  [batch, 1, 1, source]
@@ -319,12 +319,13 @@ class Transformer(keras.Model):
     def decode(self, source, decoder_input, training):
         memory = self.encode(source, training)
         allowed = self.masks(decoder_input, True), self.masks(source, False)
-        x, looks = self.dropout(self.embedding(decoder_input), training=training), []
+        x = self.dropout(self.embedding(decoder_input), training=training)
+        weights_by_layer = []
         for block in self.decoder_blocks:
             offered = block.cross_attention.keys_values(memory)
             x, _, weights = block(x, None, offered, *allowed, training=training)
-            looks.append(weights)
-        return self.decoder_norm(x), looks
+            weights_by_layer.append(weights)
+        return self.decoder_norm(x), weights_by_layer
         ### END SOLUTION
 
     def call(self, inputs, training=False):
@@ -348,7 +349,7 @@ class Transformer(keras.Model):
     hints=[
         "The state holds three things: each block's keys and values of the source, the source's "
         "mask, and each block's past.",
-        "`keys[:, :, :0]` is an empty past of the right batch, heads and depth. The length of the "
+        "`keys[:, :, :0]` is an empty past of the right batch, heads and d_k. The length of the "
         "past is also the new token's position.",
         "The one new query may see all of the past and itself, so a mask of a single True, with "
         "four axes, will do.",
@@ -447,8 +448,8 @@ def mend_a(model_class):
     class Mended(model_class):
         def hidden(self, tokens, causal):
             padding = ops.equal(tokens, 0)[:, None, :]
-            place = ops.arange(ops.shape(tokens)[1])
-            return padding | (place[None, :] > place[:, None]) if causal else padding
+            positions = ops.arange(ops.shape(tokens)[1])
+            return padding | (positions[None, :] > positions[:, None]) if causal else padding
 
     return Mended
 
@@ -472,8 +473,8 @@ def mend_b(model_class):
     class Mended(model_class):
         def decode(self, y, history, state):
             # The queries are the last positions of the history, not the first.
-            place = ops.arange(ops.shape(history)[1])
-            allowed = place[None, :] <= place[-ops.shape(y)[1] :, None]
+            positions = ops.arange(ops.shape(history)[1])
+            allowed = positions[None, :] <= positions[-ops.shape(y)[1] :, None]
             y = self.norm(y + self.attentions[1](y, history, attention_mask=allowed[None]))
             y = self.norm(y + self.attentions[2](y, state["memory"], attention_mask=state["real"]))
             return self.logits(y)

@@ -17,25 +17,25 @@ class SmallModel(keras.Model):
         self.out = keras.layers.Dense(vocab_size)
 
     def embed(self, tokens, start=0):
-        place = start + ops.arange(ops.shape(tokens)[1])
-        return self.norm(self.words(tokens) + self.positions(place))  # [batch, time, width]
+        positions = start + ops.arange(ops.shape(tokens)[1])
+        return self.norm(self.words(tokens) + self.positions(positions))  # [batch, time, width]
 
     def logits(self, y):
         return self.out(self.norm(y + self.contract(self.expand(y))))
 
 
 class ModelA(SmallModel):
-    """With Keras's own attention layer, whose mask is True where a query may look."""
+    """With Keras's own attention layer, whose mask is True where a query may attend."""
 
     def __init__(self, vocab_size, width=64):
         super().__init__(vocab_size, width)
         self.attentions = [keras.layers.MultiHeadAttention(4, width // 4) for _ in range(3)]
 
     def hidden(self, tokens, causal):
-        """True where a query may not look. [batch, 1 or queries, keys]"""
+        """True where a query may not attend. [batch, 1 or queries, keys]"""
         padding = ops.equal(tokens, 0)[:, None, :]
-        place = ops.arange(ops.shape(tokens)[1])
-        later = place[None, :] > place[:, None]
+        positions = ops.arange(ops.shape(tokens)[1])
+        later = positions[None, :] > positions[:, None]
         return padding & later if causal else padding
 
     def attend(self, i, x, memory, hidden):
@@ -43,7 +43,8 @@ class ModelA(SmallModel):
 
     def call(self, inputs):
         source, target = inputs
-        x, y = self.embed(source), self.embed(target)
+        x = self.embed(source)
+        y = self.embed(target)
         memory = self.attend(0, x, x, self.hidden(source, False))
         y = self.attend(1, y, y, self.hidden(target, True))
         return self.logits(self.attend(2, y, memory, self.hidden(source, False)))
@@ -57,9 +58,15 @@ class ModelB(SmallModel):
         self.attentions = [keras.layers.MultiHeadAttention(4, width // 4) for _ in range(3)]
 
     def initial_state(self, source):
-        x, real = self.embed(source), ops.not_equal(source, 0)[:, None, :]
-        memory = self.norm(x + self.attentions[0](x, x, attention_mask=real))
-        return {"memory": memory, "real": real, "history": memory[:, :0], "start": ops.array(0)}
+        x = self.embed(source)
+        source_mask = ops.not_equal(source, 0)[:, None, :]
+        memory = self.norm(x + self.attentions[0](x, x, attention_mask=source_mask))
+        return {
+            "memory": memory,
+            "real": source_mask,
+            "history": memory[:, :0],
+            "start": ops.array(0),
+        }
 
     def decode(self, y, history, state):
         y = self.norm(y + self.attentions[1](y, history, use_causal_mask=True))
@@ -83,11 +90,11 @@ class ModelC(SmallModel):
 
     def __init__(self, vocab_size, width=64):
         super().__init__(vocab_size, width)
-        self.depth = width // 4
+        self.depth = width // 4  # the head size, d_k
         self.maps = [[keras.layers.Dense(width) for _ in "qkvo"] for _ in range(3)]
 
     def split(self, x):
-        return ops.stack(ops.split(x, 4, axis=-1), axis=1)  # [batch, heads, time, depth]
+        return ops.stack(ops.split(x, 4, axis=-1), axis=1)  # [batch, heads, time, d_k]
 
     def score(self, query, keys, allowed):
         scores = ops.einsum("bhqd,bhkd->bhqk", query, keys) / self.depth**0.5
@@ -102,11 +109,13 @@ class ModelC(SmallModel):
         return self.norm(x + out(ops.concatenate(heads, axis=-1))), weights
 
     def forward(self, source, target):
-        x, y = self.embed(source), self.embed(target)
-        real, place = ops.not_equal(source, 0)[:, None, None, :], ops.arange(ops.shape(target)[1])
-        memory, _ = self.attend(0, x, x, real)
-        y, _ = self.attend(1, y, y, place[None, :] <= place[:, None])
-        y, weights = self.attend(2, y, memory, real)
+        x = self.embed(source)
+        y = self.embed(target)
+        source_mask = ops.not_equal(source, 0)[:, None, None, :]
+        positions = ops.arange(ops.shape(target)[1])
+        memory, _ = self.attend(0, x, x, source_mask)
+        y, _ = self.attend(1, y, y, positions[None, :] <= positions[:, None])
+        y, weights = self.attend(2, y, memory, source_mask)
         return self.logits(y), weights
 
     def call(self, inputs):

@@ -40,7 +40,7 @@ lesson = start("project_2_transformer", DATA)
 #
 # ![Which milestone goes into which](milestones.png)
 #
-# Milestones 1 to 9 build the model, and 10 to 12 fix three others. Each has a check, and earns its marks alone.
+# Milestones 1 to 9 build the model. Milestones 10 to 12 fix three faulty models. Each has a check, and is marked separately.
 # Up to milestone 8, a part gets the parts below it as arguments, and
 # the check gives it correct ones. So you can work in any order, but may rely only on the names that the docstrings give.
 # Use those names for your weights too: the check overwrites them with numbers of its own, and compares results. You may add
@@ -153,12 +153,12 @@ lesson.claim(repeats["with the signs"] < 0.01, "with them, it does not", needs_c
 # ## 3. Attention and its masks
 #
 # $X$ gives the queries, and $Y$ the keys and values. In self-attention they are the same. With the head size
-# $d = \text{width} / \text{heads}$ (lesson 10's $d_k$, and `depth` in the docstrings), and a subscript $i$
-# for the $d$ consecutive features that belong to head $i$:
+# $d_k = \text{width} / \text{heads}$, and a subscript $i$
+# for the $d_k$ consecutive features that belong to head $i$:
 #
 # $$
 # Q = X W_Q \qquad K = Y W_K \qquad V = Y W_V \qquad
-# A_i = \operatorname{softmax}\!\left(\frac{Q_i K_i^\top}{\sqrt{d}}\right) \qquad
+# A_i = \operatorname{softmax}\!\left(\frac{Q_i K_i^\top}{\sqrt{d_k}}\right) \qquad
 # \text{output} = [A_1 V_1; \dots; A_h V_h]\, W_O
 # $$
 #
@@ -183,15 +183,18 @@ from exercises import attention_mask
 # Here is one untrained head on a sentence of four tokens and two of padding.
 
 # %%
-new_attention, mask_of = lesson.use(MultiHeadAttention), lesson.use(attention_mask)
-attention, padded = new_attention(128, 4), ops.array([[2, 71, 30, 95, 0, 0]])
+new_attention = lesson.use(MultiHeadAttention)
+mask_of = lesson.use(attention_mask)
+attention = new_attention(128, 4)
+padded = ops.array([[2, 71, 30, 95, 0, 0]])
 words = embedding(padded)
 
 figure, axes = plots.figure(1, 2, size=(8, 3.6))
 for ax, causal in zip(axes, (False, True), strict=True):
-    _, looks = attention(words, *attention.keys_values(words), ops.array(mask_of(padded, causal)))
+    mask = ops.array(mask_of(padded, causal))
+    _, weights = attention(words, *attention.keys_values(words), mask)
     labels = {"row_label": "query", "column_label": "key", "title": f"causal={causal}"}
-    plots.matrix(looks[0, 0], digits=2, limits=(0, 1), ax=ax, **labels)
+    plots.matrix(weights[0, 0], digits=2, limits=(0, 1), ax=ax, **labels)
 figure
 
 # %% [markdown]
@@ -235,15 +238,18 @@ encoder_block = lesson.use(EncoderBlock)(new_attention(128, 4), new_network(128,
 attentions = new_attention(128, 4), new_attention(128, 4)
 decoder_block = lesson.use(DecoderBlock)(*attentions, new_network(128, 512), 0.1)
 
-real, triangle = ops.array(mask_of(padded, False)), ops.array(mask_of(tokens[:1, :5], True))
-offered, y = attentions[1].keys_values(encoder_block(words, real)), embedding(tokens[:1, :5])
-at_once, _, _ = decoder_block(y, None, offered, triangle, real)
-_, past, _ = decoder_block(y[:, :4], None, offered, triangle[:, :, :4, :4], real)
-fifth, present, _ = decoder_block(y[:, 4:], past, offered, triangle[:, :, 4:], real)
+source_mask = ops.array(mask_of(padded, False))
+source_kv = attentions[1].keys_values(encoder_block(words, source_mask))  # keys and values
+y = embedding(tokens[:1, :5])
+target_mask = ops.array(mask_of(tokens[:1, :5], True))
+
+at_once, _, _ = decoder_block(y, None, source_kv, target_mask, source_mask)
+_, past, _ = decoder_block(y[:, :4], None, source_kv, target_mask[:, :, :4, :4], source_mask)
+fifth, present, _ = decoder_block(y[:, 4:], past, source_kv, target_mask[:, :, 4:], source_mask)
 
 gap = np.abs(fifth - at_once[:, 4:]).max()
 print(f"The keys grew from {past[0].shape} to {present[0].shape}. The outputs differ by {gap:.0e}.")
-lesson.claim(gap < 1e-3, "a past stands in for the earlier positions", needs_corpus=False)
+lesson.claim(gap < 1e-3, "the cache gives the same output", needs_corpus=False)
 
 # %% [markdown]
 # ## 5. The model
@@ -276,8 +282,8 @@ from exercises import Transformer
 # rules for the state:
 #
 # - Beam search repeats and reorders its rows between steps. So every tensor has the batch as its first axis, or is a scalar.
-# - The loop runs in a graph, so the state keeps its structure. A past cannot start as `None`, but it can start with length 0:
-#   slicing any keys or values down to no positions leaves the other three axes right.
+# - The loop runs in a graph, so the state keeps its structure. So `past` cannot start as `None`, but it can start with length 0.
+#   If you slice any keys or values to zero positions, their other three axes keep the right sizes.
 # - All that a step needs is in the state, and nothing is kept on `self`. Return a new state; do not change the old one.
 #
 # **Milestone 8.** `self.model` has the attributes and methods of milestone 7, and its blocks those of milestone 6. A block
@@ -319,12 +325,14 @@ from exercises import build_transformer
 # The goal is **at least 25 BLEU** on the validation set.
 
 # %%
-corpus, build_model = lesson.corpus(), lesson.use(build_transformer)
+corpus = lesson.corpus()
+build_model = lesson.use(build_transformer)
 TRAINING = {"vocab_size": 2000, "learning_rate": 6e-3}
 SMALL = {"width": 64, "hidden": 128, "layers": 2, "dropout": 0.0, **TRAINING}
 run = lesson.train(build_model, corpus, steps=900, exact=True, name="Transformer", settings=SMALL)
 
-held_out, examples = corpus.validation[:200], toolkit.example_pairs(corpus)
+held_out = corpus.validation[:200]
+examples = toolkit.example_pairs(corpus)
 bleu = run.evaluate(held_out, beam=1)["bleu"]
 print(f"validation BLEU {bleu:.1f}\n")
 for french, english in examples:
@@ -350,14 +358,13 @@ import time
 def step_times(model, length):
     """Milliseconds for each token: rerunning the prefix, and with the cache."""
     ids = ops.array(np.random.default_rng(0).integers(4, 50, (32, max(length, 15))), "int32")
-    source, compiled = ids[:, :15], {"autograph": False, "reduce_retracing": True}
+    source = ids[:, :15]
+    compiled = {"autograph": False, "reduce_retracing": True}
     rerun = tf.function(lambda prefix: model((source, prefix))[:, -1], **compiled)
     step = tf.function(model.step, **compiled)
-    for _ in range(2):
-        times, state = (
-            {"rerunning the prefix": [], "with the cache": []},
-            model.initial_state(source),
-        )
+    for _ in range(2):  # the first pass traces the graphs, and its times are discarded
+        times = {"rerunning the prefix": [], "with the cache": []}
+        state = model.initial_state(source)
         for t in range(length):
             started = time.perf_counter()
             rerun(ids[:, : t + 1]).numpy()
@@ -392,9 +399,9 @@ show_times(token_times)
 #
 # ## 7. Three models that train, and translate badly
 #
-# None of these raises an error, and the loss of each falls. Each has one fault. Their style may differ from yours, and that is not
-# the fault: they are post-norm, learn their positions, have one block on each side and a feed-forward network only in the decoder,
-# and use one norm, which has no weights, everywhere.
+# None of these raises an error, and the loss of each falls. Each has one fault. Their design differs from yours in ways that are not
+# faults. They are post-norm, and learn their position embeddings. They have one block on each side, and a feed-forward network only in the decoder.
+# All their sublayers share one layer normalisation, which has no weights.
 
 # %% tags=["setup"]
 from exercises import SmallModel  # given

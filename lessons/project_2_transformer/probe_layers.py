@@ -214,7 +214,7 @@ class OneInitializer(MultiHeadAttention.reference):
 )
 class SplitByReshape(MultiHeadAttention.reference):
     def project(self, x, matrix):
-        return ops.reshape(x @ matrix, (ops.shape(x)[0], self.heads, -1, self.depth))
+        return ops.reshape(x @ matrix, (ops.shape(x)[0], self.heads, -1, self.d_k))
 
 
 @MultiHeadAttention.mistake(
@@ -237,7 +237,7 @@ class NoOutputProjection(MultiHeadAttention.reference):
 @MultiHeadAttention.mistake("Your weights are too sharp. What are the scores divided by?")
 class UnscaledScores(MultiHeadAttention.reference):
     def call(self, x, keys, values, allowed):
-        return super().call(x, keys * self.depth**0.5, values, allowed)
+        return super().call(x, keys * self.d_k**0.5, values, allowed)
 
 
 @MultiHeadAttention.mistake(

@@ -41,7 +41,7 @@ class Sketch(keras.Layer):
     def __init__(self, rng):
         super().__init__()
         self.matrix, self.notes = normal(rng, WIDTH, WIDTH) / 3, set()
-        self.width, self.heads, self.depth, self.built = WIDTH, 1, WIDTH, True
+        self.width, self.heads, self.d_k, self.built = WIDTH, 1, WIDTH, True
 
     def read(self, x, keys, values, allowed, training=False):
         self.notes.add(f"training={bool(training)}")

@@ -324,7 +324,7 @@ def score(says, equation, ours, theirs, mistake):
         ("MultiHeadAttention",),
         {
             "exercises.py": {
-                "scores = ops.matmul(query, ops.swapaxes(keys, 2, 3)) / self.depth**0.5": (
+                "scores = ops.matmul(query, ops.swapaxes(keys, 2, 3)) / self.d_k**0.5": (
                     ours.strip()
                 ),
                 "head 1 the next, and so on.": f"head 1 the next, and so on.\n    Here {says}",
@@ -337,10 +337,10 @@ def score(says, equation, ours, theirs, mistake):
                 "scores / self.by_head[2] ** 0.5": "scores",
                 '@MultiHeadAttention.mistake("Your weights are too sharp…self.heads**0.5, '
                 "values, allowed)\n": f"""\
-@MultiHeadAttention.mistake("The scores have the wrong scale. Where does √depth come in?")
+@MultiHeadAttention.mistake("The scores have the wrong scale. Where does √d_k come in?")
 class UnscaledScores(MultiHeadAttention.reference):
     def call(self, x, keys, values, allowed):
-        weights = super().call(x, keys, values, allowed)[1] ** self.depth**{mistake}
+        weights = super().call(x, keys, values, allowed)[1] ** self.d_k**{mistake}
         weights /= ops.sum(weights, axis=-1, keepdims=True)
         return ops.reshape(ops.swapaxes(weights @ values, 1, 2), x.shape) @ self.w_out, weights
 """,
@@ -359,24 +359,24 @@ class UnscaledScores(MultiHeadAttention.reference):
 
 
 COSINE = score(
-    "a key's score is √depth times the cosine of its angle to the query.",
+    "a key's score is √d_k times the cosine of its angle to the query.",
     r"\sqrt{d}\ \frac{q \cdot k}{\sqrt{q \cdot q + 10^{-9}}\ \sqrt{k \cdot k + 10^{-9}}}",
     """
         query = query * ops.rsqrt(ops.sum(query**2, axis=-1, keepdims=True) + 1e-9)
         keys = keys * ops.rsqrt(ops.sum(keys**2, axis=-1, keepdims=True) + 1e-9)
-        scores = ops.matmul(query, ops.swapaxes(keys, 2, 3)) * self.depth**0.5
+        scores = ops.matmul(query, ops.swapaxes(keys, 2, 3)) * self.d_k**0.5
     """,
     "tf.reduce_sum(tf.nn.l2_normalize(query, -1) * tf.nn.l2_normalize(keys, -1), -1)"
     " * self.by_head[2] ** 0.5",
     mistake="-0.5",
 )
 DISTANCE = score(
-    "a key's score is minus its squared distance from the query, over 2√depth.",
+    "a key's score is minus its squared distance from the query, over 2√d_k.",
     r"-\frac{\lVert q - k \rVert^2}{2 \sqrt{d}}",
     """
         # -|q - k|² / 2, without the term in |q|², which the softmax ignores
         scores = ops.matmul(query, ops.swapaxes(keys, 2, 3))
-        scores = (scores - ops.sum(keys**2, axis=-1)[:, :, None] / 2) / self.depth**0.5
+        scores = (scores - ops.sum(keys**2, axis=-1)[:, :, None] / 2) / self.d_k**0.5
     """,
     "-tf.reduce_sum((query - keys) ** 2, -1) / (2 * self.by_head[2] ** 0.5)",
     mistake="0.5",
@@ -400,7 +400,7 @@ OPTIONS = {
         "swiglu": SWIGLU,
     },
     "score": {
-        "dot": Variant("a key's score is its dot product with the query, over √depth."),
+        "dot": Variant("a key's score is its dot product with the query, over √d_k."),
         "cosine": COSINE,
         "distance": DISTANCE,
     },

@@ -76,7 +76,7 @@ tf.config.set_logical_device_configuration(
 #         return self.dropout(x + self.offset, training=training)
 # ```
 #
-# - Keras finds the layers that you keep in attributes, or in lists in attributes. One that is made in `call` is made anew
+# - Keras finds the layers that you keep in attributes, or in lists in attributes. One that is made in `call` is made again
 #   each time, and never trained. One `Dropout` layer can serve in several places.
 # - An argument of `call` may be a *nest*: tuples, lists and dicts that hold tensors, and nothing but tensors.
 # - `keras.layers.RNN(cell, return_sequences=True)` runs a cell from a state of zeros over `[batch, time, inputs]`, and gives
@@ -146,7 +146,8 @@ from exercises import GNMTCell
 # x^\ell = \begin{cases} \operatorname{dropout}(y^\ell) & \ell < 3 \\ x^{\ell-1} + \operatorname{dropout}(y^\ell) & \ell \ge 3 \end{cases}
 # $$
 #
-# The memory is the top $x$. Every LSTM has a cell of its own, with $d$ units, and starts from zeros. The backward one starts at
+# The memory is the top $x$. Every LSTM has a cell of its own, with $d$ units, and starts from zeros.
+# So layer 2 reads $2d$ numbers, and the other layers read $d$. The backward LSTM starts at
 # each sentence's *last real token*, and its output for word $j$ belongs at position $j$. What the memory holds at padded positions
 # does not matter, since attention will mask them.
 #
@@ -212,10 +213,10 @@ from exercises import GNMTDecoder
 # `embeddings_initializer=keras.initializers.RandomNormal(stddev=0.3)`, and the `Dense` layer `kernel_initializer="lecun_normal"`.
 # Pass `training` on to the encoder and the decoder.
 #
-# Assume nothing about the decoder beyond milestone 4's two methods: not how its state is nested, nor its number of heads, nor the
-# width of its output, which will double in RNMT+. `Dense` finds that width for itself at its first call. The loop of section 1 needs
-# none of this either: it can carry any nest in the place of `total`, and as many `TensorArray`s as you like, each of which takes its
-# shape from what you write to it. They stack with time first, so transpose afterwards.
+# Use only the two methods that milestone 4 gives the decoder. Do not assume the form of its state, its number of heads, or the
+# width of its output, which will double in RNMT+. `Dense` finds that width at its first call. The loop of section 1 can carry any
+# nest in the place of `total`, and several `TensorArray`s. Each takes its shape from what you write to it.
+# `stack()` puts time first, so transpose afterwards.
 #
 # `initial_state` and `step` are for searching, and must give the same logits as `call`, a token at a time. A search reorders the
 # rows of the state, so keep everything in it, and nothing about a sentence in `self`. A search never passes `training` to
@@ -261,8 +262,8 @@ lesson.claim(
 # %% [markdown]
 # ## 3. Part II: training on several devices
 #
-# As in lesson 15, you use the real strategy, and a
-# real Keras optimizer.
+# You train with `tf.distribute.MirroredStrategy` (lesson 15) and a Keras optimizer. Each device holds a copy of the model, called a
+# *replica*, and gets a part of each batch. First you write what one replica does in a step, and then the loop that runs them all.
 #
 # ### Milestone 6: one replica's step
 #
@@ -374,7 +375,7 @@ def train_design(design, corpus, tokenizer, plan, seed, replicas):
 
 
 # %% [markdown]
-# Each experiment trains one design, and translates 300 validation sentences greedily with your `initial_state` and `step`.
+# The next cell translates and scores. `lesson.remember` stores each result, so that no design is trained twice.
 
 
 # %%
@@ -571,7 +572,7 @@ lesson.claim(gap < 1e-3, "two replicas take the steps of one, but for rounding",
 #
 # A difference means nothing unless we know how large chance is. With `WHOLE_TABLE = True`, we train the first and the last design
 # again with another seed, which changes both the starting weights and the order of the batches. A change counts only if it is
-# larger than both of those gaps, and than the intervals of the two runs that it lies between. Without it, the table has only
+# larger than the effect of the seed on both designs, and larger than the ± of the two runs that it compares. Without `WHOLE_TABLE`, the table has only
 # GNMT and RNMT+, and "noise" means only their intervals.
 
 
@@ -627,7 +628,7 @@ show_table(results, repeats)
 # The new decoder is really two changes: a later query, and a direct path from the context to the softmax. Write a decoder that
 # makes only one of them, and measure it.
 #
-# ### Where it looks
+# ### The attention weights
 #
 # Each panel is one head of the last model, on a validation sentence that it translated itself.
 
@@ -711,7 +712,7 @@ heatmaps(last)
 #
 # - Wu et al. (2016), [Google's Neural Machine Translation System](https://arxiv.org/abs/1609.08144): section 3.
 # - Chen et al. (2018), [The Best of Both Worlds](https://arxiv.org/abs/1804.09849): sections 4 and 5.
-# - Now that yours works, compare it with `gnmt.py` and `rnmt_plus.py` in the course's `papers/` folder.
+# - Now that yours works, compare it with [papers/gnmt.py](papers/gnmt.py) and [papers/rnmt_plus.py](papers/rnmt_plus.py).
 
 # %%
 lesson.progress()
