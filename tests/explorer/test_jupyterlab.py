@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 import nbformat
 import pytest
-from browser import BROWSER, needs_browser
+from browser import needs_browser, new_tab
 from nbformat.v4 import new_code_cell, new_notebook
 
 pytestmark = [pytest.mark.slow, needs_browser]
@@ -46,13 +46,10 @@ def jupyterlab(folder):
 @contextmanager
 def explorer_of(call, folder):
     """Runs `seq2seq.<call>` in a.ipynb. Gives the tab, the explorer's frame and the address."""
-    from playwright.sync_api import sync_playwright
-
     cell = new_code_cell(f"import seq2seq\nseq2seq.{call}")
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(new_notebook(cells=[cell], metadata=kernel), folder / "a.ipynb")
-    with jupyterlab(folder) as address, sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=BROWSER).new_page()
+    with jupyterlab(folder) as address, new_tab(offline=False) as tab:
         tab.set_default_timeout(1000 * PATIENCE)
         tab.goto(address)
         tab.get_by_text("| Idle").wait_for()

@@ -1,4 +1,4 @@
-"""The web export in Chromium, opened from the disk, against the Python that it was made from."""
+"""The web export in a browser, opened from the disk, against the Python that it was made from."""
 
 import base64
 import json

@@ -1,4 +1,4 @@
-"""Every page and slide of a built site, in Chromium.
+"""Every page and slide of a built site, in a browser.
 
 `SEQ2SEQ_SITE` names the site. Without it, one is built with whatever executions are kept.
 """

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from browser import LAPTOP, PHONE, faults_of, needs_browser, offline_tab, view
+from browser import IS_CHROMIUM, LAPTOP, PHONE, faults_of, needs_browser, offline_tab, view
 from bs4 import BeautifulSoup
 from fontTools.ttLib import TTFont
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
@@ -298,7 +298,8 @@ def test_a_deck_is_driven_by_keys_and_the_speakers_window_keeps_in_step(lesson, 
         tab.keyboard.press("Space")
         speaker.locator("#notes .answer").wait_for()
         assert tab.locator(".answer:visible").count() == 2 and tab.url.endswith("#7")
-        assert tab.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 8
+        if IS_CHROMIUM:  # Firefox compresses its PDF's list of pages
+            assert tab.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 8
         view(tab, PHONE, "dark")
         tab.reload()
         speaker.locator("#notes .answer").wait_for(state="hidden")  # they are in step again
