@@ -54,6 +54,7 @@ SLIDE_FAULTS = """async (smallest) => {
             fail("is empty");
         const parts = slide.querySelectorAll(".body :is(p, li, pre, table, math, img, iframe)");
         for (const part of parts) {
+            if (part.closest("[hidden]")) continue;
             const box = part.getBoundingClientRect();
             const top = box.left < heading.right ? heading.bottom : edge.top;
             if (box.left < edge.left || box.right > edge.right || box.top < top - 1

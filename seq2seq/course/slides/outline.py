@@ -24,6 +24,7 @@ from seq2seq.course.slides.reader_view import CLAIM, PREDICTION
 # What one slide holds. The page shrinks any that still would not fit.
 LINES, ROWS, CHARACTERS = 18, 10, 650
 LEAD, LONG_LEAD = 280, 480  # characters above a table or code, and above an equation or a question
+STUB = 100  # characters. A paragraph's start that is shorter does not get a slide of its own
 TALL = 1.75  # a picture with less width per height is larger beside its heading than under it
 TALL_PICTURE = '<div class="picture tall">'
 
@@ -51,6 +52,7 @@ class Slide:
     heading: str  # HTML, like the rest
     body: str
     notes: list[str] = field(default_factory=list)
+    reminder: str = ""  # from an earlier slide. The page shows it only if there is room
 
     def add_notes(self, paragraphs: list[str]) -> None:
         self.notes += [note for note in map(markdown.html, paragraphs) if note not in self.notes]
@@ -141,6 +143,8 @@ class _Deck:
         sets_the_scene = kind == "predict" and self.last() == "output"
         is_commentary = text == self.commentary and not sets_the_scene
         start, lead = excerpts.split_off_ending(text, limit, is_commentary=is_commentary)
+        if not is_commentary and excerpts.length(start) < STUB:
+            start, lead = "", f"{start} {lead}".strip()
         needed: list[str] = []
         if self.last() in ("", "predict"):  # a section's opening, or a prediction's answer
             needed, earlier = earlier, []
@@ -234,7 +238,7 @@ class _Deck:
         elif block.kind == "table":
             head, rule, *rows = text.splitlines()
             parts = _evenly(rows, lambda row: max(1 / ROWS, len(row) / (1.5 * CHARACTERS)))
-            self.add_parts("table", ["\n".join([head, rule, *part]) for part in parts])
+            self.add_parts("table", ["\n".join([head, rule, *part]) for part in parts or [[]]])
         elif block.kind.endswith("list"):
             parts = _evenly(markdown.items(text), _share_of_a_slide)
             self.add_list(["\n".join(part) for part in parts])

@@ -16,6 +16,7 @@ STATUS_PREFIXES = (  # of lines about the code, folders and downloads of whoever
     r"\w+: run \d+ of a budget",
     ".*: code and settings are unchanged",
     "Downloading .*, once, into ",
+    r"Downloading \S+ Credit: ",
     "Starting from the weights ",
     ".* encoder comes from runs/",
     ".*: the source is column '",

@@ -22,6 +22,7 @@ from seq2seq.course.lessons import find_lessons
 from seq2seq.course.slides import equations, excerpts
 from seq2seq.course.slides.decks import deck
 from seq2seq.course.slides.outline import LINES, ROWS, Slide, outline
+from seq2seq.course.slides.references import with_references
 from seq2seq.evaluation.alignment import AttentionMap
 
 
@@ -144,6 +145,44 @@ def test_the_start_of_a_long_paragraph_comes_a_slide_before_its_end():
     assert "All start at zero:" in listed.body and start not in listed.body
 
 
+def test_a_few_opening_words_get_no_slide_of_their_own():
+    [listed] = outlined(f"Why hide them? We keep{' very' * 52} many:\n\n- A")
+    assert "Why hide them? We keep" in listed.body
+
+
+@pytest.mark.parametrize(
+    "after, is_repeated",
+    [
+        ("The $x$ is new.\n\n- A", True),
+        ("**Predict:** what is $x$?", True),
+        ("This gives\n\n$$z$$", True),
+        ("A decoder is different:\n\n$$z$$", False),
+        ("## Two\n\n- A", False),
+    ],
+)
+def test_an_equation_is_repeated_on_the_slide_that_discusses_it(after, is_repeated):
+    _, slide = with_references(outlined(f"Cats add:\n\n$$x + y$$\n\n{after}"))
+    assert ("<mi>y</mi>" in slide.reminder) == is_repeated and "Cats" not in slide.reminder
+
+
+@pytest.mark.parametrize(
+    "mention, number, repeated",
+    [
+        ("the table", 3, "gamma"),
+        ("the table of section 1", 2, "beta"),
+        ("the first table in section 1", 1, "alpha"),
+        ("the table of scores", None, ""),
+        ("the diagram", None, ""),
+    ],
+)
+def test_a_mention_of_a_table_is_linked_to_it_and_repeats_it(mention, number, repeated):
+    one = "## 1. One\n\n| alpha |\n|---|\n\n| beta |\n|---|"
+    two = f"## 2. Two\n\n| gamma |\n|---|\n\n### Part\n\n**Predict** from {mention}."
+    *_, slide = with_references(outlined(one, two))
+    assert re.findall(r'href="#(\d+)"', slide.body) == ([str(number)] if number else [])
+    assert BeautifulSoup(slide.reminder, "html.parser").text.strip() == repeated
+
+
 @pytest.mark.parametrize("rest", ["", "\n\nTwo reasons:\n\n- A"])
 def test_a_predictions_notes_never_hold_its_answer(rest):
     prediction, answer, *_ = outlined("**Predict:** what?", new_code_cell("f()"), f"It rose.{rest}")
@@ -250,7 +289,8 @@ def test_every_equation_of_the_course_is_set_and_every_prediction_has_a_slide(le
     assert kinds.count("predict") >= source.count("# **Predict")
     assert kinds.count("exercise") == len(lesson.exercise_ids)
     assert sum(len(slide.select(".body .answer")) for slide in slides) == source.count("<details>")
-    assert sum(len(slide.select(".body .equation")) for slide in slides) == source.count("$$") / 2
+    displayed = sum(len(slide.select(".body > .math .equation")) for slide in slides)
+    assert displayed == source.count("$$") / 2
     assert kinds.count("task") >= len(re.findall(r"# (\*\*)?Your turn", source))
     for slide in slides:
         body = slide.select_one(".body")
@@ -331,6 +371,29 @@ def test_an_explorer_gives_the_arrow_keys_back_to_the_deck(
         tab.keyboard.press("Escape")
         tab.keyboard.press("ArrowRight")
         assert tab.url.endswith("#2")
+
+
+@pytest.mark.full
+@needs_browser
+def test_a_reminder_needs_room_and_back_returns_from_a_link(
+    lesson, executions, tmp_path, monkeypatch
+):
+    slides = [
+        Slide("table", "One", "<table><tr><td>alpha</table>"),
+        Slide("text", "One", "<p>See the table.</p>"),
+        Slide("text", "One", "<p>See the table.</p>" + "<p>More.</p>" * 12),
+    ]
+    monkeypatch.setattr("seq2seq.course.slides.decks.outline", lambda *_, **__: slides)
+    (path := tmp_path / "deck.html").write_text(deck(lesson, executions), "utf-8")
+    with offline_tab() as tab:
+        tab.goto(f"{path.as_uri()}#2")
+        assert "alpha" in tab.inner_text(".current")
+        tab.keyboard.press("ArrowRight")
+        assert "alpha" not in tab.inner_text(".current")
+        tab.click(".current a")
+        tab.get_by_text("1 / 3").wait_for()
+        tab.evaluate("history.back()")
+        tab.get_by_text("3 / 3").wait_for()
 
 
 @pytest.mark.slow
