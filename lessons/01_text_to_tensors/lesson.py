@@ -174,7 +174,7 @@ from exercises import merge_pair
 from exercises import learn_merges
 
 # %% [markdown]
-# Now we run it: first on the tiny text, so that you can check your table, and then on the 2,000 most
+# Now we run BPE: first on the tiny text, so that you can check your table, and then on the 2,000 most
 # frequent words of the corpus. `lesson.use` returns your function if it passes its check. Otherwise it
 # returns our solution, and says so. You can therefore skip an exercise and come back to it.
 #

@@ -107,7 +107,7 @@ for french, english in [
 # $$
 #
 # The length of $h$ and $c$ is the number of **units**. Here is one step of an LSTM with a single unit. Its
-# old cell state is $c_{t-1} = 1$, and the first line has given $[i, f, g, o] = [0, 2, -1, 1]$.
+# old cell state is $c_{t-1} = 1$, and the first equation has given $[i, f, g, o] = [0, 2, -1, 1]$.
 #
 # | | Value | Meaning |
 # |:--|--:|:--|

@@ -237,7 +237,7 @@ lesson.claim(abs(measured_slope - computed_slope) < 2e-5, "they agree", needs_co
 # If each step multiplies the gradient's length by about $\lambda$, then $k$ steps multiply it by $\lambda^k$. $0.7^{40}$ is less than a
 # millionth: the gradient **vanishes**. $1.3^{40}$ is over 36,000: it **explodes**.
 #
-# Let us measure this. We give only the last state a direct gradient, and plot the length of each $g_t$. Our $U$ multiplies the
+# Let us measure the gradient at each step. We give only the last state a direct gradient, and plot the length of each $g_t$. Our $U$ multiplies the
 # length of every vector by exactly one number, the **gain**.
 #
 # **Predict:** on a logarithmic axis, what shape will the curves have? Will a gain of 1 keep the curve level?
@@ -377,7 +377,7 @@ lesson.claim(
 #
 # ![The factors that a gradient meets in a plain RNN, and along an LSTM's cell state](two_paths.png)
 #
-# This is still a product of many factors. But each unit has its own factor, which is never above 1, and which can be very close to 1.
+# The gradient along the cell state is still a product of many factors. But each unit has its own factor, which is never above 1, and which can be very close to 1.
 # Before training, the gate is about $\sigma(\text{bias})$:
 #
 # | Forget bias | Gate | Gate$^{40}$ |

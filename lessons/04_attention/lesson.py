@@ -160,7 +160,7 @@ toolkit.show_translations(models, tokenizer, examples)
 # The products $W h_j$ and $U h_j$ do not depend on the decoder. So a model computes them once for each
 # sentence, and they are its keys. The general score is then the dot product of the query and a key.
 #
-# **Exercise 1** (easy, 5 minutes). Write that dot product, for a whole batch and without a loop. Use `ops`
+# **Exercise 1** (easy, 5 minutes). Write the dot score, for a whole batch and without a loop. Use `ops`
 # (`keras.ops`, which has most of NumPy's functions) or `tf`. `x[:, None, :]` adds an axis of size 1, as in NumPy.
 # If you are stuck, run `lesson.hint(dot_score)` in a new cell.
 
@@ -405,8 +405,8 @@ lesson.claim(error_rate > 0.03, "it misses some of them", needs_corpus=False)
 toolkit.plot_alignment(primer_model, subwords, primer.validation[0])
 
 # %% [markdown]
-# The model finds most of the links without being taught, but not all. The rings are the true links. Look for rows
-# where the weight misses the ring. That need not harm the translation, for two reasons:
+# The model finds most of the links without being taught, but not all. The rings are the true links. In the plot, look
+# for rows where the weight misses the ring. That need not harm the translation, for two reasons:
 #
 # - The encoder is bidirectional, so a word can also be read from its **neighbour's** state.
 # - The next word often depends on **other words** than its own translation. To choose between "a" and "an",

@@ -147,7 +147,7 @@ from exercises import greedy_decode
 # %% [markdown]
 # `lesson.use` returns your function if it passes its check, and otherwise our solution.
 #
-# **Predict** from the table: what will greedy decoding write? Is there a more likely sentence?
+# **Predict** from the made-up model of section 2: what will greedy decoding write? Is there a more likely sentence?
 
 # %%
 log_prob_fn, greedy_fn = lesson.use(translation_log_prob), lesson.use(greedy_decode)
@@ -287,7 +287,7 @@ toolkit.plot_beam(run_search, step_for(SENTENCE), 2, starter.tokenizer.subwords)
 # The explorer runs the same kind of search. Press **Beam**, choose a width, and go through the steps with ← and →. A
 # hypothesis is struck out if the next step drops it. Compare the last step's "log P" with your n-best list. (The final
 # "score" also depends on the length, as in section 7.) **Force** makes the translation start with a hypothesis that you choose.
-# Then type *Il me manque.* Does the real model do better than the table?
+# Then type *Il me manque.* Does the real model do better than the made-up one?
 
 # %%
 starter.explore(SENTENCE)

@@ -296,7 +296,7 @@ plots.bars(by_split, label="BLEU of the same translations")
 from exercises import corpus_chrf
 
 # %% [markdown]
-# We compare it with sacreBLEU too. Then we score four attempts at "The little girl is not eating the green apples."
+# We compare your chrF with sacreBLEU too. Then we score four attempts at "The little girl is not eating the green apples."
 # One says "doesn't eat", one "is not eats the green apple", one "is not selling the green hats", and one "is now eating".
 #
 # **Predict:** rank the four attempts as a reader would. Then rank them as BLEU will.
@@ -463,7 +463,7 @@ evidence.tuned_scores("convs2s", "transformer", "rnmt-plus")
 # Post (2018) scored the same outputs with several settings that were in common use, and found them up to **1.8 BLEU** apart.
 # The main cause was how the reference was split into words. sacreBLEU is the tool that came with that paper.
 #
-# Compare that with the gaps that the rest of this course is about. On WMT'14 English→French, Chen et al. (2018) report:
+# Compare that 1.8 BLEU with the gaps that the rest of this course is about. On WMT'14 English→French, Chen et al. (2018) report:
 #
 # | Model | BLEU |
 # |:---|---:|

@@ -250,7 +250,7 @@ from exercises import DropoutTranslator
 # %% [markdown]
 # ## 5. Which kind helps?
 #
-# We train your model three times, once for each row of the table. The data, the size and the steps are those of section 1, and all three get the same rate.
+# We train your model three times, once for each row of the table in section 4. The data, the size and the steps are those of section 1, and all three get the same rate.
 # We measure both losses with dropout off, so the noise does not make the comparison unfair.
 #
 # **Predict:** put the four models in order by their final loss on the training pairs. Then do so for the validation pairs.
@@ -364,14 +364,14 @@ figure
 # times, and average its predicted distributions $p_k$. This is **Monte Carlo dropout**.
 #
 # We measure uncertainty by the **entropy**, $H(p) = -\sum_w p_w \log p_w$. It is 0 if one word is certain, and $\log 2 = 0.69$ for two equally likely
-# words. There are two ways to get such an average:
+# words. There are two ways to get an average of two equally likely words:
 #
 # | | Network 1 | Network 2 | Meaning |
 # |:---|:---|:---|:---|
 # | they agree | 50% "big", 50% "large" | 50% "big", 50% "large" | both words are right, and more data would not help |
 # | they disagree | 100% "cat" | 100% "dog" | the model does not know, and more data might help |
 #
-# To tell them apart, take the entropy of the average, and subtract the average of the entropies:
+# To tell the two cases apart, take the entropy of the average, and subtract the average of the entropies:
 #
 # $$
 # \text{disagreement} = H\Big(\frac{1}{K}\sum_k p_k\Big) - \frac{1}{K}\sum_k H(p_k)

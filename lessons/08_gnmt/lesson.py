@@ -105,7 +105,7 @@ plots.lines(copy_steps, copy_losses, xlabel="step", ylabel="loss (guessing gives
 #
 # ![A plain stack beside one with residual connections](plain_and_residual.png)
 #
-# The arrow around the layer is a **residual connection**. It adds 1 to the layer's derivative:
+# In the diagram, the arrow around the layer is a **residual connection**. It adds 1 to the layer's derivative:
 #
 # | Each LSTM's derivative | Six plain layers | Six residual layers |
 # |--:|--:|--:|
@@ -348,7 +348,7 @@ print(f"The translations have {length_ratio(likeliest):.0%} as many words as the
 lesson.claim(length_ratio(likeliest) < 0.95, "the most likely translations are too short")
 
 # %% [markdown]
-# These are the three shortest, relative to their sources. Parts of the sentence are missing. The search chose
+# Those three translations are the shortest, relative to their sources. Parts of the sentence are missing. The search chose
 # them because no other hypothesis that it found was more likely. A sentence's probability is a product, with a factor below 1 for every token.
 # Suppose that each token has a probability of 0.6. Then 8 tokens have $0.6^8 = 0.017$, and 16 tokens have $0.0003$.
 # The short translation wins even if its end marker is 50 times less likely.
@@ -489,7 +489,7 @@ plots.matrix(reached, "1234", "1234", digits=0, row_label="from layer", column_l
 # English→French, and 24.67 for English→German (as quoted by Chen et al. 2018). Its authors report that plain stacks of LSTMs
 # worked well up to 4 layers, barely with 6, and very poorly beyond 8 (section 3.1).
 #
-# Their table 2 is like your grid, on an English→French validation set:
+# The paper's table 2 is like your grid of section 5, on an English→French validation set:
 #
 # | BLEU | $\alpha = 0$ | $\alpha = 0.2$ | $\alpha = 0.6$ | $\alpha = 1$ |
 # |:---|---:|---:|---:|---:|
@@ -504,7 +504,7 @@ plots.matrix(reached, "1234", "1234", digits=0, row_label="from layer", column_l
 #
 # ### The stored runs
 #
-# The chart shows our stored runs of a GNMT with the paper's wiring and 2.3M **parameters** (2.3 million weights).
+# We have stored three runs of a GNMT with the paper's wiring and 2.3M **parameters** (2.3 million weights).
 # Each trained for four epochs on Multi30k
 # English→German, with the best of three learning rates on the validation set. `docs/results.md` has the method.
 #

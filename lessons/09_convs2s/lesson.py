@@ -44,7 +44,7 @@ lesson = start("09_convs2s", DATA, edition=2)
 # zeros. Take one number for each word, $x = [1, 2, 3, 4]$, and the kernel $[100, 10, 1]$. Then $y = [12, 123, 234, 340]$: the
 # digits show what each window holds. No output depends on another output, so all of them can be computed at the same time.
 #
-# Let us try it as a decoder, with Keras's `Conv1D`. This first model has no encoder, so it never sees the French.
+# Let us try this convolution as a decoder, with Keras's `Conv1D`. This first model has no encoder, so it never sees the French.
 #
 # **Predict:** lesson 4's translator ended with a loss of about 2. What loss can a model reach without the source?
 
@@ -195,7 +195,7 @@ from exercises import glu
 # | GLU | about $1/4$ | with small inputs, the gate is near $\sigma(0) = 1/2$ |
 # | adding the residual | $2$ | it is a sum of two terms with equal variance |
 #
-# To cancel the last factor, we multiply the sum by $\sqrt{0.5}$:
+# To cancel the last factor in the table, we multiply the sum by $\sqrt{0.5}$:
 #
 # $$
 # x^{\ell} = \sqrt{0.5}\,\Big(x^{\ell-1} + \operatorname{GLU}\big(\operatorname{conv}(x^{\ell-1})\big)\Big)
@@ -379,7 +379,7 @@ lesson.claim(bleu > 25, "it scores over 25 BLEU")
 #
 # ### Where does each hop look?
 #
-# The French is, word for word, "A dog black runs on the beach." In the picture, "layer 0" is the first hop.
+# The French is, word for word, "A dog black runs on the beach." In the heatmaps that we draw next, "layer 0" is the first hop.
 # Ignore "head 0" until lesson 10.
 #
 # **Predict:** the three hops have the same form and the same keys. Will they learn the same alignment?

@@ -250,7 +250,7 @@ class EncoderLayer(keras.Layer):
 
 
 # %% [markdown]
-# Let us try it. We give the layer a sequence, and then the same sequence backwards. We flip the second
+# Let us try the layer. We give it a sequence, and then the same sequence backwards. We flip the second
 # result, so that we compare each word's output with its own.
 #
 # **Predict:** how much does a word's output change when the sentence is reversed?
@@ -267,7 +267,7 @@ lesson.claim(np.abs(difference).max() < 1e-4, "nothing changes, up to rounding",
 # %% [markdown]
 # ## 5. Word order
 #
-# It does not change at all. Nothing in $\operatorname{softmax}(QK^\top/\sqrt{d_k})\,V$ mentions a position. In any
+# A word's output does not change at all. Nothing in $\operatorname{softmax}(QK^\top/\sqrt{d_k})\,V$ mentions a position. In any
 # order, each word has the same query, meets the same keys, and gets the same average. To this encoder, "dog
 # bites man" and "man bites dog" are the same sentence. That is the price of having no distance.
 #
@@ -291,7 +291,7 @@ lesson.claim(np.abs(difference).max() < 1e-4, "nothing changes, up to rounding",
 # Think of a clock with many hands (pointers). Each pair of columns is the tip of one hand, which turns by $\omega_i$ at
 # every word. Fast hands tell neighbours apart, and slow hands tell the start of a sentence from its end.
 #
-# **Exercise 5** (hard, 20 minutes). Build the table. In training the length is a tensor, so do not use NumPy. The
+# **Exercise 5** (hard, 20 minutes). Build such a table, of any size. In training the length is a tensor, so do not use NumPy. The
 # positions are `ops.arange(length, dtype="float32")`. You cannot assign to a tensor's columns. To alternate sines and
 # cosines, `ops.stack` them on a new last axis, and then reshape.
 
@@ -317,8 +317,8 @@ plots.matrix(encodings, digits=None, title="The table [position, feature]", ax=a
 plots.matrix(encodings @ encodings.T, digits=None, title="Dot products of its rows", ax=axes[1])
 
 # %% [markdown]
-# On the right, every diagonal has one shade: the dot product depends only on the distance. For one hand of the
-# clock, at positions $p$ and $q$, the dot product is
+# On the right, every diagonal has one shade: the dot product depends only on the distance. For one sine and its
+# cosine, at positions $p$ and $q$, the dot product is
 #
 # $$
 # \sin p\omega \,\sin q\omega + \cos p\omega \,\cos q\omega = \cos\big((p - q)\,\omega\big).
@@ -524,7 +524,7 @@ lesson.claim(difference < 1e-4, "the cache changes nothing, up to rounding", nee
 #
 # ### The stored comparison
 #
-# Here are the three architectures in our own stored runs, after four epochs of Multi30k English→German. Each has about
+# We compare the three architectures in our own stored runs, after four epochs of Multi30k English→German. Each has about
 # 2.2M parameters and the same training options, and the best of three learning rates on the validation set.
 #
 # **Predict:** with only 29,000 sentences, does the Transformer keep its lead?

@@ -58,7 +58,7 @@ lesson = start("11_rnmt_plus", DATA, edition=2)
 # teacher. Our students could learn a great deal. But our teachers are simple: they take small steps along a gradient, from a
 # random start. So a poor score may be the teacher's fault. Lessons 11 to 15 are mostly about better teaching.
 #
-# Here is one example. An LSTM's four gates (we count the candidate as one) come from one sum,
+# Here is one example of why a technique matters. An LSTM's four gates (we count the candidate as one) come from one sum,
 # $z = x_t W + h_{t-1} U$. We draw random values of $z$, and
 # multiply them by 0.1 or by 10. The same happens if $W$ and $U$ start too small, or grow during training.
 #

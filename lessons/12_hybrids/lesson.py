@@ -170,7 +170,7 @@ lesson.claim(
 #
 # ### A bridge
 #
-# If that is the main difference, then one matrix should repair the swap. We can find it without gradient descent. Run both
+# If the two encoders differ mainly in this way, then one matrix should repair the swap. We can find it without gradient descent. Run both
 # encoders on the same sentences. Then map the new encoder's vectors $h_j$ as closely as possible to the vectors $h'_j$ on which the
 # decoder was trained:
 #
@@ -326,7 +326,7 @@ plots.bars(scores, label="next-token accuracy (%)")
 #
 # ### Your turn
 #
-# Make that comparison fairer. Give a plain hybrid twice as many steps, and predict its accuracy first:
+# Make the comparison of one encoder with two fairer. Give a plain hybrid twice as many steps, and predict its accuracy first:
 #
 # ```python
 # train_hybrid("longer", toolkit.TransformerEncoder(VOCAB, UNITS), recurrent_decoder(), 2 * STEPS)
@@ -358,7 +358,7 @@ plots.bars(scores, label="next-token accuracy (%)")
 #
 # ### The stored comparison
 #
-# Here are the four pairs in our stored runs, after four epochs of Multi30k English→German. Each has about 2.2M parameters and the same
+# We compare the four pairs in our stored runs, after four epochs of Multi30k English→German. Each has about 2.2M parameters and the same
 # training options, and the best of three learning rates on the validation set. In a hybrid's name, the encoder comes first.
 #
 # **Predict:** with only 29,000 sentences, is the paper's best pair still the best?
@@ -399,7 +399,7 @@ evidence.tuned_scores("rnmt-transformer", "rnmt-plus", "transformer", "transform
 from exercises import swapped_logits
 
 # %% [markdown]
-# We use it on `starter-fr-en`, the trained Transformer that comes with the course. We give the decoder a reference translation, and record the
+# We use your function on `starter-fr-en`, the trained Transformer that comes with the course. We give the decoder a reference translation, and record the
 # probability of each token, with the memory and with zeros in its place.
 #
 # **Predict:** which words of "I would like a cup of tea." can it predict without the source?

@@ -212,11 +212,11 @@ toolkit.plot_by_layer(measured, logarithmic=["grad-norm ratio"])
 # Read the left panel from right to left, as the gradient travels. The path was open at first, and *training* closed it. The untrained model's
 # gradient would have shown nothing wrong.
 #
-# The right panel does give a warning. Untrained attention is close to a plain average, so each layer makes the positions more alike. Training
+# The right panel of the plot does give a warning. Untrained attention is close to a plain average, so each layer makes the positions more alike. Training
 # completes this, until every position holds the same vector. That is called **representation collapse**. The output then hardly depends on $h_1$,
 # and so the gradient for $h_1$ is tiny.
 #
-# Why would training do this? Here is a likely explanation, although our plots do not prove it.
+# Why would training cause this collapse? Here is a likely explanation, although our plots do not prove it.
 #
 # 1. At first, the encoder's output is mostly noise to the decoder, because eight random layers have mixed up the source.
 # 2. The decoder can lower its loss without the source, by learning which English word follows which. The noise disturbs that.
@@ -237,7 +237,7 @@ toolkit.plot_by_layer(measured, logarithmic=["grad-norm ratio"])
 # For example, the logits $w = [0, 0, 0.69]$ give the shares $s = [0.25, 0.25, 0.5]$. If one word has $h_0 = [4, 0]$, $h_1 = [0, 4]$ and
 # $h_2 = [2, 0]$, then its memory is $z = [2, 1]$.
 #
-# The $w_{ij}$ are ordinary weights. They start at zero, so at first all layers count equally. Despite the name, there is no query: every word of
+# These $w_{ij}$ are ordinary weights. They start at zero, so at first all layers count equally. Despite the name, there is no query: every word of
 # every sentence gets the same mixture. For our model it costs only 9 weights. The gradient becomes
 #
 # $$
@@ -292,7 +292,7 @@ toolkit.plot_losses(losses, STEPS)
 #
 # ## 5. Pre-norm
 #
-# Every sublayer already had a residual connection. Why did that not keep the path open, as it did in lesson 8? Look again at the diagram of section 1.
+# Every sublayer already had a residual connection. Why did that not keep the path open, as it did in lesson 8? Look again at the first diagram of section 1.
 #
 # In post-norm, the residual connection passes *through* the norm, which divides by the size of $x + f(x)$. Suppose that $f(x)$ is as large as $x$, and
 # unrelated to it. Then the sum is $\sqrt{2}$ times as large, so only $0.71\,x$ is left. Eight layers have 16 sublayers, and $0.71^{16} \approx 0.004$.

@@ -41,7 +41,7 @@ lesson = start("14_optimisers", DATA, edition=3)
 #
 # So a weight with a small gradient hardly moves. Is that a problem? We make a small Transformer, and measure the typical
 # size of each weight's gradient over 20 batches. Our measure is the **root mean square** (RMS): square the values, take their
-# mean, and take its square root. `gradient_of` is lesson 2's gradient tape, inside `tf.function`.
+# mean, and take its square root. In the next cell, `gradient_of` is lesson 2's gradient tape, inside `tf.function`.
 #
 # **Predict:** how many times larger are the large gradients than the small ones?
 
@@ -263,7 +263,7 @@ from exercises import rnmt_rate
 # %% [markdown]
 # ### What is the warm-up for?
 #
-# `three_parts` chooses $p$, $s$ and $e$ so that your schedule changes at the steps that we name. First we use only its warm-up, at
+# Our helper `three_parts` chooses $p$, $s$ and $e$ so that your schedule changes at the steps that we name. First we use only its warm-up, at
 # the rate that was too high for Adam in section 3.
 #
 # **Predict:** both runs have the same rate from step 60 on. Can the first 60 steps matter much?
@@ -329,7 +329,7 @@ plots.bars(by_schedule, digits=2, label="final validation loss", ax=axes[1])
 # - RNMT+'s **gradient-norm tracker** learns which norms are usual. It skips a step whose norm is more than four standard deviations above the recent mean.
 #
 # The tracker works on the logarithm of the norm. Its state is three moving averages: $M$ of that logarithm, $Q$ of its square, and $W$ of the
-# constant 1. All start at zero, and $W$ rises towards 1. Dividing by $W$ is the same bias correction as Adam's. Here *decay* is the averages' $\beta$,
+# constant 1. $M$, $Q$ and $W$ start at zero, and $W$ rises towards 1. Dividing by $W$ is the same bias correction as Adam's. Here *decay* is the averages' $\beta$,
 # and not the schedule's decay. At each step:
 #
 # 1. **Measure.** Let $x = \ln(1 + \text{norm})$.
@@ -454,7 +454,7 @@ toolkit.show_translations({"model": model}, tokenizer, toolkit.example_pairs(cor
 #
 # ![A table of squared gradients, and its reconstruction from row and column means](factored.png)
 #
-# For example, the 30 is rebuilt as $r_i\, c_j / \operatorname{mean}(r) = 12 \times 13.7 / 5.33 = 30.8$. Here is step $t$, for a weight matrix $w$ with the gradient $g$:
+# For example, the 30 in the diagram is rebuilt as $r_i\, c_j / \operatorname{mean}(r) = 12 \times 13.7 / 5.33 = 30.8$. Here is step $t$, for a weight matrix $w$ with the gradient $g$:
 #
 # | Line | Computation | Purpose |
 # |:---|:---|:---|
@@ -473,7 +473,7 @@ toolkit.show_translations({"model": model}, tokenizer, toolkit.example_pairs(cor
 from exercises import adafactor_update
 
 # %% [markdown]
-# It fits your optimiser class. A vector, such as a bias, has no rows and columns, so we leave those to Adam at a lower rate.
+# Adafactor fits your optimiser class. A vector, such as a bias, has no rows and columns, so we leave those to Adam at a lower rate.
 #
 # **Predict:** how large is the state, compared with Adam's? How much worse will the model learn?
 
@@ -518,7 +518,7 @@ lesson.claim(by_schedule["plateau of 80"] < adafactor_loss < 5, "it learns, more
 # Every matrix can be written as such a sum, with one term for each of its rows or columns, whichever are fewer. This is the **singular value decomposition**. The
 # strengths, here 10 and 1, are the **singular values**. **Muon** (Jordan et al. 2024) sets them all to about 1 before it steps. In our example, that gives the sum of the two small matrices.
 #
-# It needs only matrix products. For any matrix $X$, the product $X X^\top X$ has the same terms as $X$, but each singular value $\sigma$ becomes $\sigma^3$. So we can
+# This step of Muon needs only matrix products. For any matrix $X$, the product $X X^\top X$ has the same terms as $X$, but each singular value $\sigma$ becomes $\sigma^3$. So we can
 # apply a polynomial to all of them at once. This is the **Newton–Schulz iteration**:
 #
 # 1. Let $X = g / (\lVert g \rVert + 10^{-7})$, where $\lVert g \rVert$ is the square root of the sum of all the squared numbers. Now no singular value is above 1.

@@ -192,7 +192,7 @@ figure
 # w - \eta\,(g_1 + g_2 + g_3 + g_4) \qquad\text{and}\qquad w - \eta' \,\frac{g_1 + g_2 + g_3 + g_4}{4}
 # $$
 #
-# They agree if $\eta' = 4\eta$. This is the **linear scaling rule** (Goyal et al. 2017): if you multiply the batch by $k$, multiply the rate by $k$.
+# The two agree if $\eta' = 4\eta$. This is the **linear scaling rule** (Goyal et al. 2017): if you multiply the batch by $k$, multiply the rate by $k$.
 # We test it with your accumulation. Three runs see the same sentences in the same order. One has batches of 8. The other two have batches of 32,
 # at the same rate and at four times the rate.
 #
@@ -366,7 +366,7 @@ plots.lines(range(len(losses["one device"])), losses, xlabel="step", ylabel="tra
 #
 # ![While one worker computes, three others update the weights](parameter_server.png)
 #
-# The picture shows the cost. A's gradient was computed at $w_0$, but it is applied to $w_3$. It is **stale**. With $n$ equally fast workers, each gradient is
+# The diagram shows the cost. A's gradient was computed at $w_0$, but it is applied to $w_3$. It is **stale**. With $n$ equally fast workers, each gradient is
 # $\tau = n - 1$ updates old:
 #
 # $$w_{t+1} = w_t - \eta\; \nabla L(w_{t - \tau})$$
@@ -410,7 +410,7 @@ plots.lines(WORKERS, by_rate, xlabel="workers", ylabel="final validation loss", 
 #
 # ### Your turn
 #
-# Find the limit of the linear scaling rule: in section 3, add the plans `(10, 0.4)` and `(20, 0.8)` to a copy of the plot. Then, in section 4, give `distributed_step` a `part_of_loss` that
+# Find the limit of the linear scaling rule: in section 3, add the plans `(10, 0.4)` and `(20, 0.8)` to a copy of that section's plot. Then, in section 4, give `distributed_step` a `part_of_loss` that
 # divides by the replica's own tokens. Does the test notice?
 #
 # ## 6. Dividing the model
@@ -422,7 +422,7 @@ plots.lines(WORKERS, by_rate, xlabel="workers", ylabel="final validation loss", 
 #
 # ![Seven tokens pass through four devices](pipeline.png)
 #
-# This is a **pipeline**. With 4 layers and 7 tokens, it takes 10 time steps instead of 28. It explains two choices in lesson 8:
+# The diagram shows a **pipeline**. With 4 layers and 7 tokens, it takes 10 time steps instead of 28. It explains two choices in lesson 8:
 #
 # - **Only the bottom encoder layer is bidirectional.** A layer above a bidirectional one cannot start until both directions have read the whole sentence.
 # - **The bottom decoder layer makes the attention's query.** If the top layer made it, the bottom one could not start the next token until all the layers had finished.

@@ -37,7 +37,7 @@ lesson = start("17_beyond_the_beam", DATA, edition=2)
 # %% [markdown]
 # ## 1. The most likely translation is not likely
 #
-# Our model is `starter-fr-en`, which comes with the course. Below we call it `starter`. It is lesson 10's Transformer with 1.9 million weights, trained
+# Our model is `starter-fr-en`, or `starter` for short, which comes with the course. It is lesson 10's Transformer with 1.9 million weights, trained
 # on everyday sentences from Tatoeba. It has never been trained on Multi30k, so the captions are hard for it. We score it on 200
 # validation captions, whose references people wrote.
 #

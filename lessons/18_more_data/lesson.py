@@ -205,7 +205,7 @@ from exercises import mix_corpora
 # %% [markdown]
 # We set $\lambda = 0.5$, and fine-tune for 120 steps. So the model sees as many captions as before, and as many old pairs too.
 #
-# **Predict:** where will the new model be on the plot? Must it give up captions to keep the everyday sentences?
+# **Predict:** where will the new model be on the plot of section 3? Must it give up captions to keep the everyday sentences?
 
 # %%
 mix_fn = lesson.use(mix_corpora, eager=True)

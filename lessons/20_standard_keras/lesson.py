@@ -423,7 +423,7 @@ run_folder.mkdir(parents=True, exist_ok=True)
 # For Keras, an **epoch** is only the time between two reports. We repeat the dataset without end, and report after every 250 steps. Keras cannot know in advance how many batches the buckets will give, so we also count those of the
 # validation set. Otherwise it would warn that "your input ran out of data".
 #
-# You can press Stop during this cell. Run it again, and it continues after the last finished epoch. To continue after a restart of the kernel, first set `run_folder` to the earlier folder.
+# You can press Stop during this cell. Run it again, and it continues after the last finished epoch. After a restart of the kernel, set `run_folder` to the earlier folder before you run this cell.
 #
 # **Predict:** lesson 10's Transformer had the same width and depth, and scored about 25 BLEU. This one sees about three times as many sentences. What will it score?
 
@@ -475,7 +475,7 @@ lesson.claim(greedy_bleu.score > 30, "the model scores over 30 BLEU")
 # %% [markdown]
 # ### Three samplers
 #
-# We compare them on 150 of those sentences. `TopPSampler` draws each token at random, from the likeliest tokens that together have probability `p` (lesson 17).
+# We compare greedy search, beam search and sampling on 150 of those sentences. `TopPSampler` draws each token at random, from the likeliest tokens that together have probability `p` (lesson 17).
 #
 # **Predict:** put the three in order.
 

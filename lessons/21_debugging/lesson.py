@@ -200,7 +200,8 @@ toolkit.show_report(second, healthy)
 from exercises import forced_and_free
 
 # %% [markdown]
-# `clinic.fit` trains without a report, here for only 120 steps. `clinic.logits` then calls the trained model.
+# We train for only 120 steps, and measure both accuracies. In the next cell, `clinic.fit` trains without a report, and
+# `clinic.logits` calls the trained model.
 #
 # **Predict:** if the run's search were the fault, how would your free decoding score?
 
@@ -231,9 +232,9 @@ plots.matrix(table, ["HealthyRun", "SecondTry"], ["teacher forcing", "free decod
 from exercises import undo_each_change
 
 # %% [markdown]
-# `type(name, (HealthyRun,), changes)` makes a subclass with those changes. The score is the accuracy in free decoding.
+# In the next cell, `type(name, (HealthyRun,), changes)` makes a subclass with those changes. The score is the accuracy in free decoding.
 #
-# **Predict:** look at the self-attention heatmap of `SecondTry`. Which change is the fault? Why would the loss be a bad score here?
+# **Predict:** look back at the self-attention heatmap of `SecondTry`. Which change is the fault? Why would the loss be a bad score here?
 
 # %%
 changes = {name: getattr(FailingRun, name) for name in ["warmup", "target_mask", "positions"]}

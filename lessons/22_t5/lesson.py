@@ -395,7 +395,7 @@ if arrays:
 # ## 6. The papers' test set
 #
 # Lessons 8 to 12 quoted scores on **WMT'14** English→French, whose test set has 3,003 sentences from newspapers. To
-# save time we take every 15th, which gives 200. We choose no setting with them, and decode greedily. This is the slow cell.
+# save time we take every 15th, which gives 200. We choose no setting with them, and decode greedily. The next cell is the slow one.
 #
 # **Predict:** GNMT scored 38.95 BLEU. What will T5-small score? And `starter`?
 
