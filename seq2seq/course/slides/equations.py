@@ -17,6 +17,7 @@ CHARACTERS = (  # Latin, accents, Greek; punctuation, arrows, operators, braces;
 STYLE = """
 @font-face { font-family: "Course Math"; src: url(%s); }
 math { font-family: "Course Math", math; font-size: 1.08em; }
+math { white-space: nowrap; }  /* Firefox would break a line after any symbol */
 math mo.prime { font-feature-settings: "ssty"; }
 mtd { padding: 0.2em 0.5em; }
 .equation { display: flex; flex-wrap: wrap; justify-content: safe center; align-items: baseline;
@@ -59,7 +60,8 @@ def _mathml(tex: str, *, display: bool) -> str:
     except LatexError as error:
         raise UserError(f"Cannot typeset the equation ${tex.strip()}$: {error}") from None
     # Chromium raises a prime twice unless it is asked for the font's script form, and stretches
-    # an arrow over a word only if it is told to.
+    # an arrow over a word only if it is told to. Firefox makes ⊙ as large as a sum's sign.
+    text = text.replace(">⊙</mo>", ' largeop="false">⊙</mo>')
     text = text.replace("<mo>′</mo>", '<mo class="prime">′</mo>')
     return re.sub("<mo>([←→])</mo></mover>", r'<mo stretchy="true">\1</mo></mover>', text)
 
