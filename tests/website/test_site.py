@@ -25,14 +25,19 @@ from website import ROOT
 pytestmark = [pytest.mark.slow, needs_browser]
 each_lesson = pytest.mark.parametrize("lesson", find_lessons(), ids=lambda each: each.name)
 SMALLEST_TEXT = 15  # pixels, of a slide 1280 wide
-SMALLEST_LABEL = {"diagram": 12, "plot": 10}  # a plot may have six panels
+SMALLEST_LABEL = 12
 
 PAGE_FAULTS = """async () => {
     await document.fonts.ready;
     const all = (selector) => [...document.querySelectorAll(selector)];
+    const left = (part) => part.getBoundingClientRect().left;
+    const isBroken = ({children: [...parts]}) => parts.slice(1).some((part, before) => {
+        return left(part) < left(parts[before]) - innerWidth / 50;
+    });
     return [
         ...document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [],
         ...all("img").filter((each) => !each.naturalWidth || !each.alt).map((each) => each.src),
+        ...all("math").filter(isBroken).map((each) => `on two lines: ${each.textContent}`),
         ...all("details[open]").map((each) => `open: ${each.textContent}`),
         ...[...document.fonts].filter((each) => each.status === "error").map((each) => each.family),
     ];
@@ -71,7 +76,7 @@ PICTURES = """() => slides.flatMap((slide, index) => {
     return [...slide.querySelectorAll(".body img")].map((picture) => {
         const margin = 2 * parseFloat(getComputedStyle(picture).paddingLeft);
         const {src, clientWidth, clientHeight} = picture;
-        return [index + 1, slide.classList[1], src, clientWidth - margin, clientHeight - margin];
+        return [index + 1, src, clientWidth - margin, clientHeight - margin];
     });
 })"""
 
@@ -164,11 +169,11 @@ def test_no_slide_overflows(site, tab, lesson):
 def test_the_labels_of_diagrams_and_plots_can_be_read_on_a_slide(site, tab, lesson):
     tab.goto((site / "slides" / f"{lesson.name}.html").as_uri())
     too_small = []
-    for number, kind, address, width, height in tab.evaluate(PICTURES):
+    for number, address, width, height in tab.evaluate(PICTURES):
         picture = Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2])))
         scale = min(width / picture.width, height / picture.height)
         label = FONT / 72 * picture.info["dpi"][0] * scale  # a point is 1/72 of an inch
-        if label < SMALLEST_LABEL[kind]:
+        if label < SMALLEST_LABEL:
             too_small.append(f"slide {number}: {label:.1f} px")
     assert too_small == []
 

@@ -26,7 +26,9 @@ LINES, ROWS, CHARACTERS = 18, 10, 650
 LEAD, LONG_LEAD = 280, 480  # characters above a table or code, and above an equation or a question
 STUB = 100  # characters. A paragraph's start that is shorter does not get a slide of its own
 TALL = 1.75  # a picture with less width per height is larger beside its heading than under it
+LARGE = 2000  # pixels of width. A tall plot of so many panels gets the whole slide
 TALL_PICTURE = '<div class="picture tall">'
+LARGE_PICTURE = '<div class="picture large">'
 
 # The paragraph that follows one of these slides usually explains it.
 RESULTS = ("plot", "output")
@@ -42,7 +44,7 @@ CONTINUATION = re.compile(r"[a-z0-9]|Here \$")  # the rest of an equation's sent
 DEFINITIONS = re.compile(  # of functions, classes and constants, and nothing else
     r"(?=(?s:.*)^(class|def) )((class |def |[A-Z_]+ = |[]@#)} ]).*\n|\n)+", re.MULTILINE
 )
-LOSSES = re.compile(r"Training (for \d+ steps|on [\d,]+ pairs)")
+LOSSES = re.compile(r"Training (for \d+ steps|on [\d,]+ pairs|[\d,]+ parameters)")
 PROGRESS_BAR = re.compile(r"[█░].* step \d+/\d+")
 
 
@@ -286,15 +288,17 @@ class _Deck:
         are_only_losses = claims and not pictures and not any(results)
         printed = "\n".join(lines if are_only_losses else results).strip("\n")
         pages = [f"<pre>{escape(page)}</pre>" for page in _pages(printed)]
-        has_room = pictures and not pictures[-1].startswith(TALL_PICTURE)
+        has_room = pictures and not pictures[-1].startswith((TALL_PICTURE, LARGE_PICTURE))
         if has_room and pages and printed.count("\n") < 2:  # a line or two fit under the plot
             pictures[-1] += pages.pop()
-        if claims and pictures:
+        if claims and pictures and not pictures[-1].startswith(LARGE_PICTURE):
             pictures[-1] += _caption(claims)
         elif claims:
             pages = pages or [""]
             pages[0] += _caption(claims)
-        if pages and not pictures and printed.count("\n") < LINES // 2:
+        is_short = printed.count("\n") < LINES // 2
+        opens_the_section = not self.last()
+        if pages and not pictures and (is_short or opens_the_section):
             self.add_with_lead("output", *pages)
         else:
             self.add("plot", *pictures)
@@ -366,7 +370,8 @@ def _picture(image: str) -> str:
     if png := EMBEDDED.search(image):
         height, width, *_ = imread(io.BytesIO(base64.b64decode(png[1]))).shape
         if width < TALL * height:
-            return f"{TALL_PICTURE}{image}</div>"
+            opening = LARGE_PICTURE if width > LARGE else TALL_PICTURE
+            return f"{opening}{image}</div>"
     return f'<div class="picture">{image}</div>'
 
 

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from seq2seq.course.slides import excerpts
 from seq2seq.course.slides.outline import SECTION_NUMBER, Slide
 
 # The kinds of slide that usually discuss the slide just before them, by that slide's kind.
 DISCUSSED_BY = {
-    "formula": ("text", "list", "table", "predict", "exercise"),
-    "table": ("text",),
+    "formula": ("text", "list", "table", "predict"),
+    "table": ("text", "predict", "exercise"),
     "output": ("text", "list"),
 }
 REPEATABLE = ("formula", "table")  # a picture would be too small to read
@@ -32,7 +33,7 @@ def with_references(slides: list[Slide]) -> Iterator[Slide]:
 
 def _resolved(slide: Slide, earlier: list[Slide]) -> Slide:
     """Each mention gets a link to its slide. One equation, table or output is also repeated."""
-    repeated = earlier[-1] if earlier and _discusses(slide, earlier[-1]) else None
+    repeated = _subject(slide, earlier)
 
     def linked(mention: re.Match[str]) -> str:
         nonlocal repeated
@@ -45,22 +46,37 @@ def _resolved(slide: Slide, earlier: list[Slide]) -> Slide:
 
     parts = NOT_PROSE.split(slide.body)
     parts[::2] = [MENTION.sub(linked, prose) for prose in parts[::2]]
-    reminder = CAPTION.sub("", LEAD.sub("", repeated.body)) if repeated else ""
-    return replace(slide, body="".join(parts), reminder=reminder.strip())
+    return replace(slide, body="".join(parts), reminder=_exhibit(repeated) if repeated else "")
+
+
+def _subject(slide: Slide, earlier: list[Slide]) -> Slide | None:
+    """The slide under the same heading that this one is about, even if it does not say so."""
+    latest_first = list(takewhile(lambda each: each.heading == slide.heading, reversed(earlier)))
+    if slide.kind == "exercise":  # "Write it" means the equation, unless a list of steps follows
+        for each in takewhile(lambda each: each.kind not in ("exercise", "list"), latest_first):
+            if each.kind == "formula":
+                return each
+    if latest_first and _discusses(slide, latest_first[0]):
+        return latest_first[0]
+    return None
 
 
 def _discusses(slide: Slide, previous: Slide) -> bool:
-    if slide.heading != previous.heading:
-        return False
     if slide.kind == previous.kind == "formula":
         lead = LEAD.match(slide.body)
         return bool(lead and excerpts.REFERS_BACK.match(lead[1]))
+    if previous.kind == "output" and "\n" not in _exhibit(previous):
+        return False  # a single line is easy to remember
     return slide.kind in DISCUSSED_BY.get(previous.kind, ())
+
+
+def _exhibit(slide: Slide) -> str:
+    return CAPTION.sub("", LEAD.sub("", slide.body)).strip()
 
 
 def _number_of(mention: re.Match[str], slide: Slide, earlier: list[Slide]) -> int | None:
     """The latest slide of that kind in the named section, or else in this slide's section."""
-    if mention["kind"] == slide.kind and not mention["section"]:
+    if mention["kind"] == slide.kind and not (mention["first"] or mention["section"]):
         return None  # it is on this slide
     section = f"{mention['section']}. " if mention["section"] else _section(slide)
     numbers = [

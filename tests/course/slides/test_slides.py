@@ -119,6 +119,12 @@ def test_a_square_plot_gets_the_whole_height_and_its_printed_line_the_next_slide
     assert "tall" in plot.body and "BLEU 9" in printed.body
 
 
+def test_a_plot_of_many_panels_has_its_slide_to_itself():
+    outputs = [plot_output((2100, 1300)), new_output("stream", text="✓ As the text says: it falls")]
+    plot, claim = outlined(new_code_cell("run()", outputs=outputs))
+    assert "large" in plot.body and "it falls" not in plot.body and "it falls" in claim.body
+
+
 @pytest.mark.parametrize("more, is_shown", [("", True), ("BLEU 9\n", False)])
 def test_the_losses_are_shown_only_if_a_claim_has_nothing_else_beside_it(more, is_shown):
     text = f"Training for 9 steps. Loss: 5.1 0.2\n{more}✓ As the text says: it falls"
@@ -163,6 +169,12 @@ def test_a_few_opening_words_get_no_slide_of_their_own():
 def test_an_equation_is_repeated_on_the_slide_that_discusses_it(after, is_repeated):
     _, slide = with_references(outlined(f"Cats add:\n\n$$x + y$$\n\n{after}"))
     assert ("<mi>y</mi>" in slide.reminder) == is_repeated and "Cats" not in slide.reminder
+
+
+def test_only_the_first_exercise_after_an_equation_repeats_it():
+    one, two = (new_code_cell("def f(): pass", metadata={"tags": ["exercise"]}) for _ in range(2))
+    *_, first, second = with_references(outlined("$$x$$\n\n| An example |\n|---|", one, two))
+    assert "<mi>x</mi>" in first.reminder and second.reminder == ""
 
 
 @pytest.mark.parametrize(
