@@ -342,7 +342,7 @@ plots.lines(batch_sizes, wasted, xlabel="batch size", ylabel="padding in targets
 #
 # Read each column upwards. Given `<s>`, predict *A*. Given *A*, predict *cat*.
 #
-# **Exercise 7** (easy, 5 minutes). Make the bottom row from the top row, for a whole batch. A **tensor** is
+# **Exercise 7** (easy, 5 minutes). Make the bottom row of the diagram from its top row, for a whole batch. A **tensor** is
 # TensorFlow's kind of array. You can index it as in NumPy, but you cannot change it, so build a new
 # one. `ops` (that is, `keras.ops`) has most of NumPy's functions under the same names. You may also use NumPy.
 

@@ -277,7 +277,7 @@ plots.lines(range(41), by_gain, xlabel="step", ylabel="gradient ÷ the last step
 # A learning rate of 0.05 suits the flat part, where it moves $u$ by 0.03. On the steep part, the same rate moves $u$ by more than 11. One such update
 # destroys everything that the network has learned.
 #
-# The gradient's direction is still useful there. Only its length is wrong. **Gradient clipping** limits the length to a number
+# The gradient's direction is still useful on the steep part. Only its length is wrong. **Gradient clipping** limits the length to a number
 # $\theta$ (Pascanu et al. 2013):
 #
 # $$g \leftarrow g \cdot \frac{\theta}{\max(\lVert g \rVert, \theta)}$$

@@ -94,7 +94,7 @@ lesson.claim(
 plots.lines(epochs, curves, xlabel="epoch", ylabel="loss per token")
 
 # %% [markdown]
-# The first three sentences below are training pairs. The last three are validation pairs.
+# The first three of these sentences are training pairs. The last three are validation pairs.
 # A few sentences can mislead, so trust the curves more.
 
 # %%
@@ -143,7 +143,7 @@ from exercises import standard_dropout
 #
 # ![Naive, non-recurrent and variational dropout](where_masks_go.png)
 #
-# - **Naive dropout** treats them like all other connections. The whole state, $h$ and $c$, gets a new mask at every step.
+# - **Naive dropout** treats the recurrent connections like all other connections. The whole state, $h$ and $c$, gets a new mask at every step.
 # - **Non-recurrent dropout** (Zaremba et al. 2014) puts no mask on them. Only each LSTM's input and output have one.
 # - **Variational dropout** (Gal and Ghahramani 2016) draws each mask **once for each sentence**, and keeps it at every step. A unit is either
 #   missing for the whole sentence, or present for the whole sentence.
@@ -241,7 +241,7 @@ from exercises import DropoutLSTM
 # %% [markdown]
 # ### The whole model
 #
-# **Exercise 6** (medium, 15 minutes). Write the model. Start from `BaselineTranslator` in section 1, and add the vertical masks of section 3's diagram.
+# **Exercise 6** (medium, 15 minutes). Write the model. Start from `BaselineTranslator` in section 1, and add the vertical masks of the first diagram in section 3.
 # The check tests how your model behaves.
 
 # %%

@@ -89,7 +89,7 @@ toolkit.show_translations(models, tokenizer, toolkit.example_pairs(corpus)[:2])
 #
 # ![A centred window includes the word to be predicted; a causal one does not](two_windows.png)
 #
-# A forward LSTM cannot make this mistake. Now that all positions are computed at once, we must prevent it
+# A forward LSTM cannot look ahead. Now that all positions are computed at once, we must prevent that
 # ourselves. A **causal** convolution moves the window, so that it ends at $t$:
 #
 # $$

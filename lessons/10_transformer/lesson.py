@@ -267,7 +267,7 @@ lesson.claim(np.abs(difference).max() < 1e-4, "nothing changes, up to rounding",
 # %% [markdown]
 # ## 5. Word order
 #
-# A word's output does not change at all. Nothing in $\operatorname{softmax}(QK^\top/\sqrt{d_k})\,V$ mentions a position. In any
+# Reversing the sentence does not change a word's output at all. Nothing in $\operatorname{softmax}(QK^\top/\sqrt{d_k})\,V$ mentions a position. In any
 # order, each word has the same query, meets the same keys, and gets the same average. To this encoder, "dog
 # bites man" and "man bites dog" are the same sentence. That is the price of having no distance.
 #
@@ -317,7 +317,7 @@ plots.matrix(encodings, digits=None, title="The table [position, feature]", ax=a
 plots.matrix(encodings @ encodings.T, digits=None, title="Dot products of its rows", ax=axes[1])
 
 # %% [markdown]
-# On the right, every diagonal has one shade: the dot product depends only on the distance. For one sine and its
+# On the right of the plot, every diagonal has one shade: the dot product depends only on the distance. For one sine and its
 # cosine, at positions $p$ and $q$, the dot product is
 #
 # $$
@@ -351,7 +351,7 @@ plots.matrix(encodings @ encodings.T, digits=None, title="Dot products of its ro
 #        cat         True   True   True
 # ```
 #
-# **Exercise 6** (easy, 5 minutes). Make that mask. Use `ops.arange` again.
+# **Exercise 6** (easy, 5 minutes). Make the causal mask. Use `ops.arange` again.
 
 # %%
 from exercises import causal_mask

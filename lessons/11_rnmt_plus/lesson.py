@@ -125,7 +125,7 @@ from exercises import normalise_gates
 # %% [markdown]
 # `lesson.use` returns your function if it passes its check, and otherwise our solution.
 #
-# **Predict:** what do the three histograms look like now?
+# **Predict:** what do the three histograms of section 1 look like now?
 
 # %%
 normalise_fn = lesson.use(normalise_gates)

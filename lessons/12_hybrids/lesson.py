@@ -170,7 +170,7 @@ lesson.claim(
 #
 # ### A bridge
 #
-# If the two encoders differ mainly in this way, then one matrix should repair the swap. We can find it without gradient descent. Run both
+# If the two encoders differ mainly by a change of coordinates, then one matrix should repair the swap. We can find it without gradient descent. Run both
 # encoders on the same sentences. Then map the new encoder's vectors $h_j$ as closely as possible to the vectors $h'_j$ on which the
 # decoder was trained:
 #

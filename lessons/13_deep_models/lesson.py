@@ -216,7 +216,7 @@ toolkit.plot_by_layer(measured, logarithmic=["grad-norm ratio"])
 # completes this, until every position holds the same vector. That is called **representation collapse**. The output then hardly depends on $h_1$,
 # and so the gradient for $h_1$ is tiny.
 #
-# Why would training cause this collapse? Here is a likely explanation, although our plots do not prove it.
+# Why would training make every position hold the same vector? Here is a likely explanation, although our plots do not prove it.
 #
 # 1. At first, the encoder's output is mostly noise to the decoder, because eight random layers have mixed up the source.
 # 2. The decoder can lower its loss without the source, by learning which English word follows which. The noise disturbs that.
@@ -237,7 +237,7 @@ toolkit.plot_by_layer(measured, logarithmic=["grad-norm ratio"])
 # For example, the logits $w = [0, 0, 0.69]$ give the shares $s = [0.25, 0.25, 0.5]$. If one word has $h_0 = [4, 0]$, $h_1 = [0, 4]$ and
 # $h_2 = [2, 0]$, then its memory is $z = [2, 1]$.
 #
-# These $w_{ij}$ are ordinary weights. They start at zero, so at first all layers count equally. Despite the name, there is no query: every word of
+# The $w_{ij}$ in the first formula are ordinary weights. They start at zero, so at first all layers count equally. Despite the name, there is no query: every word of
 # every sentence gets the same mixture. For our model it costs only 9 weights. The gradient becomes
 #
 # $$
@@ -247,7 +247,7 @@ toolkit.plot_by_layer(measured, logarithmic=["grad-norm ratio"])
 #
 # The first term passes through no encoder layer, however deep the encoder is.
 #
-# **Exercise 5** (medium, 10 minutes). Write the mixture. Here `layers` is the tensor of all the outputs, not Keras's module.
+# **Exercise 5** (medium, 10 minutes). Write the mixture, as in the first formula. Here `layers` is the tensor of all the outputs, not Keras's module.
 
 # %%
 from exercises import transparent_mixture

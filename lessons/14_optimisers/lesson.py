@@ -146,7 +146,7 @@ lesson.claim(
 # As in lesson 2, your function computes, and a small class holds the variables. The function is the **update rule**, and what it
 # remembers for a weight is that weight's **state**. We keep the class general, so that it also runs SGD, which has no state.
 #
-# The class must work inside `tf.function`. A graph runs your Python code only once, while it is traced. So everything that changes from step
+# Your optimiser class must work inside `tf.function`. A graph runs your Python code only once, while it is traced. So everything that changes from step
 # to step must be a `tf.Variable`, and you must change it with `variable.assign(value)` or `variable.assign_add(value)`.
 #
 # **Exercise 2** (hard, 20 minutes). Write the optimiser. With `reset`, many runs can share one graph, which saves the time of tracing.
@@ -533,7 +533,7 @@ lesson.claim(by_schedule["plateau of 80"] < adafactor_loss < 5, "it learns, more
 from exercises import newton_schulz
 
 # %% [markdown]
-# We apply it to a real gradient, that of a 64 × 128 matrix in the untrained decoder.
+# We apply the iteration to a real gradient, that of a 64 × 128 matrix in the untrained decoder.
 #
 # **Predict:** it has 64 singular values. How many are at least a tenth of the largest?
 

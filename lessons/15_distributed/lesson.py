@@ -165,7 +165,7 @@ plots.bars({name: 100 * errors[name] for name in ways}, digits=3, label="error, 
 from exercises import token_budget_batches
 
 # %% [markdown]
-# We compare them with our usual batches. The budget is the mean size of those, and we count only the English side.
+# We compare your batches with our usual ones. The budget is the mean size of those, and we count only the English side.
 #
 # **Predict:** the largest batch decides how much memory you need. How much smaller does it become?
 

@@ -523,7 +523,7 @@ if folder:
     lesson.claim(all(leads[-2:] < 0), "it misses both swapped roles", needs_corpus=False)
 
 # %% [markdown]
-# A positive number means that the correct translation wins. The encoder accepts other wordings, and notices a change of topic. But a
+# In the output above, a positive number means that the correct translation wins. The encoder accepts other wordings, and notices a change of topic. But a
 # sentence with swapped roles is still about the same things, so its vector is close. Every metric has such gaps, and a method that
 # maximises a metric may find them. In the end, ask people.
 #

@@ -161,8 +161,8 @@ toolkit.plot_kinds(left)
 # already knows French. **Fine-tuning** is ordinary training that starts from trained weights, and not from random ones.
 # We keep the model's tokenizer too, because each embedding belongs to one of its subwords.
 #
-# `toolkit.trainer` returns a function that takes pairs, trains on them with Adam, and returns the new model. Every call
-# starts from the same weights. We take only 60 steps of 32 pairs. So the learning rate is high for fine-tuning: 0.002.
+# In the next cell, `toolkit.trainer` returns a function that takes pairs, trains on them with Adam, and returns the new model. Each call starts
+# from the same weights. We take only 60 steps of 32 pairs. So the learning rate is high for fine-tuning: 0.002.
 #
 # **Predict:** how much will 60 steps gain on captions? What will happen to the everyday sentences?
 
@@ -351,7 +351,7 @@ toolkit.show_outputs(forward, captions[:3])
 #
 # ### Your turn
 #
-# Write down a prediction, change one thing, and run the cells again. Models that have not changed are only loaded.
+# Models that have not changed are only loaded. Write down a prediction, change one of these things, and run the cells again:
 #
 # - Make a better reverse model: fine-tune `starter` on the swapped real pairs, with `toolkit.trainer`. Where is its point?
 # - Set `tag="<bt>"`, or change `repeats`. Does it matter more with the small reverse model?
