@@ -13,6 +13,8 @@ from seq2seq.evaluation.alignment import WORD_START, AttentionMap, Links
 from seq2seq.plots.fonts import is_right_to_left, text_width
 from seq2seq.plots.style import COLOURS, MUTED, SHADES, axes_or_new, figure, literal, styled
 
+LONGEST_ROW = 48  # cells. A grid with one longer row is too wide to read on a page or a slide
+
 
 @styled
 def heatmap(
@@ -57,6 +59,8 @@ def heatmap_grid(
         attention = attention.words(split_unspaced=True)
     layers, heads, targets, sources = attention.weights.shape
     rows, columns = (1, layers) if heads == 1 else (layers, heads)
+    if rows == 1 and columns % 2 == 0 and columns * sources > LONGEST_ROW:
+        rows, columns = 2, columns // 2
     cell = min(0.2, 24 / max(columns * sources, rows * targets))
     width, height = _inches(attention, cell)
     size = (

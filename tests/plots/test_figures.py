@@ -65,6 +65,14 @@ def test_grid_has_a_row_for_each_layer():
     np.testing.assert_allclose(panel.images[0].get_array(), WEIGHTS[1, 0], rtol=1e-5)
 
 
+@pytest.mark.parametrize(("words", "shape"), [(8, (1, 4)), (15, (2, 2))])
+def test_one_long_row_of_heads_is_drawn_as_two(words, shape):
+    attention = AttentionMap(["a"] * words, ["b"], np.full((1, 4, 1, words), 1 / words))
+    panel = plots.heatmap_grid(attention).axes[3]
+    assert panel.get_gridspec().get_geometry() == shape
+    assert panel.get_xlabel() == "layer 0, head 3"
+
+
 def test_right_to_left_source_runs_leftwards_and_chinese_is_not_one_word():
     arabic = plots.heatmap(AttentionMap(["أحب", "القطة"], ["x"], [[0.5, 0.5]])).axes[0]
     chinese = plots.heatmap(AttentionMap(["▁我", "猫", ""], ["▁x"], [[1, 0, 0]]), words=True).axes[
