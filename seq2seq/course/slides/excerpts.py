@@ -7,7 +7,7 @@ SENTENCE_END = re.compile(
     r"""(?:(?<=[.?!])|(?<=[.?!][)"]))(?<!\bal\.)(?<!\d\.\d)\s+(?=[A-Z*$`"(])"""
 )
 ABOUT_THE_NOTEBOOK = re.compile(  # "the function below", but not "below 1" or "the layer below"
-    r"(?<!layer )(?<!layers )\b(below|above)\b(?!\s([\d$]|the\b|zero\b))"
+    r"(?<!layer )(?<!layers )(?<!BLEU )\b(below|above)\b(?!\s([\d$]|the\b|zero\b))"
     r"|\b(next|new|this)\scell\b|`lesson\.",
     re.IGNORECASE,
 )

@@ -11,13 +11,13 @@ from seq2seq.course.slides.outline import SECTION_NUMBER, Slide
 # The kinds of slide that usually discuss the slide just before them, by that slide's kind.
 DISCUSSED_BY = {
     "formula": ("text", "list", "table", "predict"),
-    "table": ("text", "predict", "exercise"),
+    "table": ("predict", "exercise"),
     "output": ("text", "list"),
 }
 REPEATABLE = ("formula", "table")  # a picture would be too small to read
 MENTION = re.compile(  # "the table" or "the first diagram of section 2", not "the table of scores"
     r"\b[Tt]he\s(?P<first>first\s)?(?P<kind>diagram|table|plot|formula)\b"
-    r"(?:\s(?:of|in)\ssection\s(?P<section>\d+)|(?!\sof\b))"
+    r"(?:\s(?:of|in)\s(?P<place>this\ssection|section\s(?P<section>\d+))|(?!\sof\b))"
 )
 NOT_PROSE = re.compile(  # an answer is hidden at first, and always comes last
     r'(<pre.*?</pre>|<table.*?</table>|<div class="answer">.*|<[^>]*>)', re.DOTALL
@@ -76,16 +76,16 @@ def _exhibit(slide: Slide) -> str:
 
 def _number_of(mention: re.Match[str], slide: Slide, earlier: list[Slide]) -> int | None:
     """The latest slide of that kind in the named section, or else in this slide's section."""
-    if mention["kind"] == slide.kind and not (mention["first"] or mention["section"]):
+    kind, is_first = mention["kind"], bool(mention["first"])
+    if kind == slide.kind and not (is_first or mention["place"]):
         return None  # it is on this slide
-    section = f"{mention['section']}. " if mention["section"] else _section(slide)
-    numbers = [
-        number
-        for number, each in enumerate(earlier, start=1)
-        if each.kind == mention["kind"] and _section(each) == section
-    ]
-    choose = min if mention["first"] else max
-    return choose(numbers, default=None)
+    numbers = [number for number, each in enumerate(earlier, start=1) if each.kind == kind]
+    if mention["place"] or not is_first:  # "the first diagram" alone is the lesson's first
+        section = f"{mention['section']}. " if mention["section"] else _section(slide)
+        numbers = [number for number in numbers if _section(earlier[number - 1]) == section]
+    if not numbers:
+        return None
+    return numbers[0] if is_first else numbers[-1]
 
 
 def _section(slide: Slide) -> str:

@@ -183,6 +183,8 @@ def test_only_the_first_exercise_after_an_equation_repeats_it():
         ("the table", 3, "gamma"),
         ("the table of section 1", 2, "beta"),
         ("the first table in section 1", 1, "alpha"),
+        ("the first table", 1, "alpha"),
+        ("the first table of this section", 3, "gamma"),
         ("the table of scores", None, ""),
         ("the diagram", None, ""),
     ],
@@ -258,6 +260,7 @@ def test_a_section_of_prose_alone_is_shown_whole():
         ("`lesson.use` returns it.", False),
         ("Each reads the layer below.", True),
         ("A cell keeps it below 1.", True),
+        ("Ours is 6 BLEU below GNMT.", True),
     ],
 )
 def test_a_sentence_about_the_notebook_is_only_a_note(sentence, is_shown):
