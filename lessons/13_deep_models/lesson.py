@@ -237,7 +237,7 @@ toolkit.plot_by_layer(measured, logarithmic=["grad-norm ratio"])
 # For example, the logits $w = [0, 0, 0.69]$ give the shares $s = [0.25, 0.25, 0.5]$. If one word has $h_0 = [4, 0]$, $h_1 = [0, 4]$ and
 # $h_2 = [2, 0]$, then its memory is $z = [2, 1]$.
 #
-# The $w_{ij}$ in the first formula are ordinary weights. They start at zero, so at first all layers count equally. Despite the name, there is no query: every word of
+# The $w_{ij}$ in the first formula of this section are ordinary weights. They start at zero, so at first all layers count equally. Despite the name, there is no query: every word of
 # every sentence gets the same mixture. For our model it costs only 9 weights. The gradient becomes
 #
 # $$
@@ -247,7 +247,7 @@ toolkit.plot_by_layer(measured, logarithmic=["grad-norm ratio"])
 #
 # The first term passes through no encoder layer, however deep the encoder is.
 #
-# **Exercise 5** (medium, 10 minutes). Write the mixture, as in the first formula. Here `layers` is the tensor of all the outputs, not Keras's module.
+# **Exercise 5** (medium, 10 minutes). Write the mixture, as in the first formula of this section. Here `layers` is the tensor of all the outputs, not Keras's module.
 
 # %%
 from exercises import transparent_mixture

@@ -65,7 +65,7 @@ DEVICES
 # %% [markdown]
 # ## 1. Code that runs, and is wrong
 #
-# Many tutorials never pass a padding mask. They write `mask_zero=True` in the embedding, and trust Keras to do the rest. Here is
+# Many tutorials never pass a padding mask. They write `mask_zero=True` in the embedding, and trust Keras to do the rest. We make
 # such an encoder, once as it is, and once with its embeddings scaled as in lesson 10. Each reads one sentence, without and with padding.
 #
 # **Predict:** does the padding change the outputs at the three real tokens? Can a multiplication make a difference to that?
@@ -106,7 +106,7 @@ lesson.claim(scaled > 0.1, "after scaling, it changes the output", needs_corpus=
 # | `pad_id`, `unk_id`, `bos_id`, `eos_id` | The ids of the four **markers**: padding, the unknown token, the start and the end | none, 0, 1, 2 |
 # | `minloglevel` | Give 2, or it prints hundreds of lines | 0 |
 #
-# **Exercise 1** (easy, 5 minutes). Make that call. The first cell defines `PAD`, `UNKNOWN`, `START` and `END`. If you are stuck, run
+# **Exercise 1** (easy, 5 minutes). Call SentencePiece's trainer. The first cell defines `PAD`, `UNKNOWN`, `START` and `END`. If you are stuck, run
 # `lesson.hint(learn_subwords)` in a new cell.
 
 # %%
@@ -134,7 +134,7 @@ print(tokenizer.encode("Un chien court.", out_type=str), tokenizer.encode("Un ch
 # - **`tf.numpy_function(function, [sentence], "int32")`** is an operation that calls a Python function whenever the graph runs. That function gets the sentence as
 #   `bytes`, and must return `np.array(ids, "int32")`. TensorFlow cannot know the shape of this array, so tell it with `ids = tf.ensure_shape(ids, [None])`.
 #
-# **Exercise 2** (medium, 10 minutes). Write both. The check passes its own imitation of tensorflow-text, so it tests both even if you do not have the package.
+# **Exercise 2** (medium, 10 minutes). Write both tokenisers. The check passes its own imitation of tensorflow-text, so it tests both even if you do not have the package.
 
 # %%
 from exercises import graph_tokenizer
@@ -218,7 +218,7 @@ lesson.claim(
 # ## 4. The model, and its masks
 #
 # Now back to section 1. With `mask_zero=True`, the embedding **attaches** the mask `ids != 0` to its result, as the attribute `_keras_mask`. A layer that supports masks
-# reads this attribute, and attaches it to its own result. Let us follow it through some common steps.
+# reads this attribute, and attaches it to its own result. Let us follow it through some common steps: `Dense`, `Add`, a Transformer block, `x + x`, `x * 4` and `ops.repeat`.
 #
 # **Predict:** which of these results still have the mask?
 
@@ -398,7 +398,7 @@ from exercises import BleuCallback
 #
 # `monitor` names a key of `logs`, and `mode` is `"min"` or `"max"`: which is better. For example, with a patience of 2 and the scores 10, 29, 28, 27, training stops after the fourth epoch. The model then has the fourth epoch's weights, and the checkpoint has the second's.
 #
-# **Exercise 9** (medium, 10 minutes). Make the list.
+# **Exercise 9** (medium, 10 minutes). Make the list of callbacks.
 
 # %%
 from exercises import training_callbacks
@@ -508,7 +508,7 @@ lesson.claim(bleu["top-p, 0.9"] < bleu["greedy"] - 3, "random sampling loses ove
 # - **Your code.** The file has only the name of your class. So loading needs the class itself: `keras.saving.load_model(path, custom_objects={the_class.__name__: the_class})`. With `compile=False`, it leaves out the optimiser and the loss.
 # - **The vocabulary.** Without it, the ids mean nothing. Always keep the two files together.
 #
-# **Exercise 10** (easy, 5 minutes). Load both. A `Path` has the method `read_bytes()`. Pass those bytes by name, as `model_proto`: the first argument is for a file's name.
+# **Exercise 10** (easy, 5 minutes). Load the model and its vocabulary. A `Path` has the method `read_bytes()`. Pass those bytes by name, as `model_proto`: the first argument is for a file's name.
 
 # %%
 from exercises import load_translator

@@ -261,7 +261,7 @@ plots.bars(gains, digits=2, label="gain in accuracy, when this change is undone"
 # For example, the rates 0.001, 0.002, 0.004 and 0.008 give the losses 3.0, 2.6, 2.65 and 3.4. With a margin of 0.1 for
 # noise, the third run still counts as stable. The fourth is the instability.
 #
-# **Exercise 5** (easy, 10 minutes). Write step 2.
+# **Exercise 5** (easy, 10 minutes). Write step 2, which finds the instability.
 
 # %%
 from exercises import find_instability

@@ -100,7 +100,7 @@ toolkit.show_side_by_side({"source": samples, "starter": starter(samples)})
 #
 # ### Buckets
 #
-# A text can have any length, but the table has only 32 rows. So large distances share a row: 1 and 2 are very
+# A text can have any length, but the table of biases has only 32 rows. So large distances share a row: 1 and 2 are very
 # different, but 50 and 51 are not. A group of distances that share a row is a **bucket**.
 #
 # With $B$ buckets, the first $E = B/2$ hold one distance each. The others become wider and wider, up to a
@@ -156,7 +156,9 @@ from exercises import position_bias
 #
 # We build the blocks from two of Keras's own layers. The second is **RMSNorm**, which divides a vector by its root
 # mean square, and then multiplies each feature by a learned number. For $[1, 3, 5, 7]$ the squares have the mean 21, so it
-# divides by $\sqrt{21} = 4.58$. You write it yourself in lesson 19. We leave out dropout, because we do not train.
+# divides by $\sqrt{21} = 4.58$. You write it yourself in lesson 19.
+#
+# We leave out dropout, because we do not train.
 
 # %% tags=["setup"]
 from exercises import linear  # given
@@ -372,7 +374,7 @@ if arrays:
 # The encoder's table has only $32 \times 8 = 256$ of the model's 60 million parameters. We now set them to zero.
 # `keras.StatelessScope` gives a weight another value, only inside the `with` block. The two sentences below have the same words.
 #
-# **Predict:** will the two translations still differ?
+# **Predict:** will "The dog follows the man" and "The man follows the dog" still get different translations?
 
 # %%
 same_words = ["The dog follows the man.", "The man follows the dog."]
@@ -494,7 +496,7 @@ plots.heatmap(attention, layer=4, words=True, title="Layer 4, mean of its heads"
 # A score does not say what is wrong. We wrote about twenty tricky sentences, and kept six that T5-small fails on. So they show
 # *kinds* of errors, and not how common these are.
 #
-# **Predict:** what is difficult about each sentence?
+# **Predict:** what can make a short sentence hard to translate? Then find the difficulty in each of the six.
 
 # %%
 SENTENCES = [
