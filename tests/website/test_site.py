@@ -112,12 +112,18 @@ def parsed(path):
     return BeautifulSoup(path.read_text("utf-8"), "lxml")
 
 
+@functools.cache
+def places(path):
+    """What may follow a #: an id, or a slide's number."""
+    ids = {tag["id"] for tag in parsed(path).select("[id]")}
+    return ids | {str(index + 1) for index in range(len(parsed(path).select(".slide")))}
+
+
 def pages(site):
     return [path for path in sorted(site.rglob("*.html")) if path.parent.name != "_static"]
 
 
 def test_every_link_leads_to_a_file_of_the_site_and_a_place_in_it(site):
-    ids = functools.cache(lambda path: {tag["id"] for tag in parsed(path).select("[id]")})
     broken = []
     for page in pages(site):
         for tag in parsed(page).select("[href], [src]"):
@@ -126,7 +132,7 @@ def test_every_link_leads_to_a_file_of_the_site_and_a_place_in_it(site):
                 continue
             target = (page.parent / unquote(address.path)).resolve() if address.path else page
             found = not address.netloc and target.is_file() and target.is_relative_to(site)
-            if not found or (address.fragment and unquote(address.fragment) not in ids(target)):
+            if not found or (address.fragment and unquote(address.fragment) not in places(target)):
                 broken.append((page.name, address.geturl()))
     assert broken == []
 
