@@ -795,7 +795,9 @@ def rules_of_the_translator(model, encoder, decoder, dropout):
     encoder.change = decoder.change = lambda output: output + 1
     is_hidden = same(model(inputs, training=True), all_replaced)
     yield "the LSTMs' outputs reach the logits only through `dropout`", is_hidden
-    encoder.change = decoder.change = dropout.change = None
+    dropout.change = decoder.change = None
+    yield "the encoder's output reaches the logits", not same(model(inputs), logits)
+    encoder.change = None
 
     yield from translator_properties(model)
     yield "the embeddings start as in section 1", min(map(np.std, embeddings_of(model))) > 0.25
@@ -817,6 +819,12 @@ class Rewired(DropoutTranslator.reference):
         states = self.through(self.decoder, self.target_embedding(decoder_input))
         contexts = self.attend(states, memory, source)
         return self.to_logits(self.combine(ops.concatenate([contexts, states], axis=-1)))
+
+
+@DropoutTranslator.mistake("Your attention reads the embeddings. Which tensor is the memory?")
+class AttendsToEmbeddings(Rewired):
+    def attend(self, states, memory, source):
+        return super().attend(states, self.source_embedding(source), source)
 
 
 @DropoutTranslator.mistake("An LSTM reads its embeddings directly. What comes between the two?")

@@ -879,7 +879,9 @@ def rules_of_the_translator(model, encoder, bottom, upper):
     without_contexts = model(inputs)
     upper[1].change = tf.zeros_like
     yield "the logits use the top layer's residual sum", not same(model(inputs), without_contexts)
-    upper[1].change, bottom.change = tf.ones_like, None
+    upper[1].change, upper[2].change = tf.ones_like, tf.zeros_like
+    yield "the logits use the top layer's output", not same(model(inputs), without_contexts)
+    upper[2].change, bottom.change = tf.ones_like, None
     yield "the contexts also reach the logits directly", not same(model(inputs), without_contexts)
     for layer in upper:
         layer.change = None
@@ -918,6 +920,15 @@ class Rewired(GNMTTranslator.reference):
 class MaskInverted(Rewired):
     def attend(self, y, memory, source_mask):
         return self.bottom(y, memory, ~source_mask)
+
+
+@GNMTTranslator.mistake(
+    "The top layer runs, and its result is lost. Which `x` do you predict from?"
+)
+class TopOutputUnused(Rewired):
+    def one_layer(self, number, lstm, x, contexts):
+        output = super().one_layer(number, lstm, x, contexts)
+        return x if lstm is self.upper[-1] else output
 
 
 @GNMTTranslator.mistake("Only your bottom layer sees the source. What is joined to each input?")

@@ -1103,7 +1103,10 @@ def rules_of_the_model(model, encoder, decoder):
     yield "the memory is the encoder's last output, normalised", is_memory
     decoder[1].change = lambda y: 3 * y
     yield "the decoder's last output is normalised", nearly(model(inputs), logits)
+    decoder[1].change = lambda y: -y
+    yield "the logits come from the decoder's last output", not nearly(model(inputs), logits)
     decoder[1].change = None
+    yield "the norm comes before the output layer", not np.allclose(np.std(logits, -1), 1, 0.01)
     yield from translator_properties(model)
     yield runs_in_a_graph(model, inputs)
 
@@ -1135,6 +1138,22 @@ class Rewired(TransformerTranslator.reference):
         causal = self.make_mask(ops.shape(decoder_input)[1])
         y = self.embed(self.target_embedding, decoder_input)
         return self.decode(y, memory, causal, source != 0)
+
+
+@TransformerTranslator.mistake("Do you go on with the result of each decoder layer, even the last?")
+class LastOutputUnused(Rewired):
+    def decode(self, y, *others):
+        for layer in self.decoder_layers:
+            before, y = y, layer(y, *others)
+        return self.to_logits(self.decoder_norm(before))
+
+
+@TransformerTranslator.mistake("You normalise the logits. Which of the two last layers is first?")
+class LogitsNormalised(Rewired):
+    def decode(self, y, *others):
+        for layer in self.decoder_layers:
+            y = layer(y, *others)
+        return self.decoder_norm(self.to_logits(y))
 
 
 @TransformerTranslator.mistake("Both lists may hold any number of layers. Do you loop over each?")

@@ -464,6 +464,7 @@ def rules_of_the_replicas(answer, rng):
         "the strategy is a `MirroredStrategy`",
         isinstance(strategy, tf.distribute.MirroredStrategy),
     )
+    yield "the second result is the model", isinstance(model, keras.Model)
     used = [name.partition("device:")[2] for name in strategy.extended.worker_devices]
     yield "it uses the given devices", used == devices
     yield "the model is made in the strategy's scope", made_in.get(id(model)) is strategy
@@ -478,6 +479,12 @@ def rules_of_the_replicas(answer, rng):
 )
 def chooses_its_own_devices(devices, make_model, make_optimizer):
     return make_replicas(None, make_model, make_optimizer)
+
+
+@make_replicas.mistake("In which order does the docstring return the model and the optimiser?")
+def results_swapped(devices, make_model, make_optimizer):
+    strategy, model, optimizer = make_replicas(devices, make_model, make_optimizer)
+    return strategy, optimizer, model
 
 
 @make_replicas.mistake("Your model has only one copy. Which variables does a strategy mirror?")
@@ -541,7 +548,8 @@ def in_two_blocks(devices, make_model, make_optimizer):
 def distributed_step(strategy, model, optimizer, part_of_loss, batch):
     """One training step on all replicas, equal to a step on one device with the whole batch.
 
-    Give each row to one replica, and each replica about as many rows. Do not clip.
+    Give each row to one replica, and each replica about as many rows. Call the model with
+    `training=True`. Do not clip.
 
     strategy, model, optimizer  from `make_replicas`. `model((source, decoder_input))` gives logits
     part_of_loss                a correct `replica_loss`
@@ -574,9 +582,11 @@ class TableModel:
     def __init__(self, table):
         self.trainable_weights = self.trainable_variables = [keras.Variable(table)]
         self.calls = []
+        self.was_training = False
 
     def __call__(self, inputs, training=False):
         source, decoder_input = inputs
+        self.was_training = training
         if tf.executing_eagerly():
             self.calls.append(source[:, 0].numpy().tolist())
         ids = tf.one_hot(source[:, :1], 7) + tf.one_hot(decoder_input, 7)
@@ -592,7 +602,8 @@ def _(answer, rng):
 def rules_of_the_step(answer, rng):
     mask = np.arange(4) < np.array([[4], [1], [3], [2], [4]])
     source = tf.constant([[row, 3] for row in range(1, 6)])
-    decoder_input, target = (tf.constant(rng.integers(1, 7, (5, 4)) * mask, "int32") for _ in "ab")
+    target = tf.constant(rng.integers(1, 7, (5, 4)) * mask, "int32")
+    decoder_input = tf.pad(target[:, :-1], [[0, 0], [1, 0]], constant_values=2)
     table, divisors = normal(rng, 7, 7), []
 
     alone = TableModel(table)
@@ -618,6 +629,7 @@ def rules_of_the_step(answer, rng):
         "the divisor is the number of real tokens in the whole batch",
         set(divisors) <= {mask.sum()},
     )
+    yield "it calls the model with `training=True`", model.was_training
     yield "the weights change as on one device", same(model.trainable_weights[0].numpy(), expected)
     yield "it returns one number", isinstance(result, tf.Tensor | float | np.floating)
     yield "that number is the whole batch's loss", same(np.asarray(result), loss)
@@ -653,6 +665,13 @@ def adds_the_gradients_twice(strategy, model, optimizer, part_of_loss, batch):
     return distributed_step(strategy, model, SimpleNamespace(apply=apply), part_of_loss, batch)
 
 
+@distributed_step.mistake("Dropout would be off. How does the model know that it is being trained?")
+def not_training(strategy, model, *others):
+    loss = distributed_step(strategy, model, *others)
+    model.was_training = False
+    return loss
+
+
 @distributed_step.mistake("`strategy.run` gives one value for each replica. Which call joins them?")
 def not_reduced(strategy, *others):
     loss = distributed_step(strategy, *others)
@@ -678,7 +697,8 @@ def with_distributed_values(strategy, model, optimizer, part_of_loss, batch):
         own_tokens = tf.math.count_nonzero(target, dtype=tf.float32)
         tokens = tf.distribute.get_replica_context().all_reduce("sum", own_tokens)
         with tf.GradientTape() as tape:
-            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(target, model(inputs))
+            logits = model(inputs, training=True)
+            losses = tf.nn.sparse_softmax_cross_entropy_with_logits(target, logits)
             loss = part_of_loss(losses, target > 0, global_tokens=tokens)
         weights = model.trainable_variables
         optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))

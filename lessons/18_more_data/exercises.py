@@ -350,11 +350,20 @@ def _(answer, rng):
     own = dict(zip(pairs, rng.permutation([5, 25, 45, 55, 60, 65, 75, 85, 95]), strict=True))
     as_decoy = dict(zip(dict(pairs), rng.permutation(9) * 10, strict=True))
 
+    scored = set()
+
     def score(some):
+        scored.update(map(tuple, some))
         return [float(own.get((s, t), as_decoy.get(s, 0))) for s, t in some]
 
     case = "what is kept when the decoys score 0, 10, ..., 80, and share is"
-    return {f"{case} {share}": listed(answer(list(pairs), score, share)) for share in (0.3, 0.75)}
+    kept = {f"{case} {share}": listed(answer(list(pairs), score, share)) for share in (0.3, 0.75)}
+    return kept | {"the decoys, in alphabetical order": listed(sorted(scored - set(pairs)))}
+
+
+@drop_misaligned.mistake("Each decoy has the target of the pair after it. Which one should it get?")
+def next_target(pairs, score, share):
+    return drop_misaligned(pairs[::-1], score, share)[::-1]
 
 
 @drop_misaligned.mistake(

@@ -1034,10 +1034,10 @@ class ScriptedModel:
         columns = np.arange(read.shape[1])
         numbers = 2 + np.cumsum(read * np.asarray(padding_mask) * (columns + 1), axis=1) % 17
         best = np.where(columns == read[:, :1], read[:, :1] % 2, numbers)
-        return tf.one_hot(best[:, cache[0].shape[1] :], 19), [read]
+        return tf.one_hot(best[:, cache[0].shape[1] :], 19)[..., ::-1], [read]
 
     def to_logits(self, states):
-        return 3 * states
+        return 3 * states[..., ::-1]  # so that the states themselves give other tokens
 
 
 ENOUGH = 7  # steps, for the probe's longest row and its end
@@ -1094,6 +1094,26 @@ def reads_the_first_state(model, tokens, padding_mask, cache, is_end, max_length
 def new_tokens_are_padding(model, tokens, padding_mask, cache, is_end, max_length):
     rows = every_step(model, tokens, padding_mask, cache, min(max_length, ENOUGH), new=False)
     return before_the_end(rows, is_end)
+
+
+@continue_greedily.mistake(
+    "You choose the largest feature of the state, and that is not a token. What makes the logits?"
+)
+def states_as_logits(model, *others):
+    model.to_logits = lambda states: states
+    return continue_greedily(model, *others)
+
+
+@continue_greedily.mistake(
+    "After the first step, the model reads the prompt's padding. Do you keep the old columns of "
+    "the mask?"
+)
+def forgets_the_padding(model, *others):
+    def with_a_new_mask(tokens, padding_mask, cache):
+        return model(tokens, padding_mask | (model.calls > 0), cache)
+
+    with_a_new_mask.to_logits = model.to_logits
+    return continue_greedily(with_a_new_mask, *others)
 
 
 @continue_greedily.mistake(

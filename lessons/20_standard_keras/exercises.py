@@ -458,6 +458,10 @@ def rules_of_the_dataset(answer, rng):
     sources = one_pass()
     order = np.concatenate([source[:, 0] - 1 for source in sources])
     yield "one pass holds each pair exactly once", sorted(order) == list(range(count))
+    is_in_order = set(tokenised) == {
+        (source.encode(), target.encode()) for source, target in zip(french, english, strict=True)
+    }
+    yield "`to_example` gets each French sentence, and then its English one", is_in_order
     sizes = [len(source) for source in sources]
     yield "a full batch has `batch_size` pairs", max(sizes) == batch_size
     real = [np.count_nonzero(source, axis=1) for source in sources]
@@ -505,6 +509,11 @@ def pipeline(steps, french, english, to_example, boundaries, batch_size):
 )
 def never_ends(*arguments):
     return pipeline("cache shuffle bucket repeat prefetch", *arguments)
+
+
+@bucketed_dataset.mistake("The model would translate the wrong way. Which language is the source?")
+def sides_swapped(french, english, *others):
+    return bucketed_dataset(english, french, *others)
 
 
 @bucketed_dataset.mistake(
@@ -1047,15 +1056,28 @@ class ScriptedModel:
         tokens = np.asarray(decoder_input)
         if not len(tokens) == len(memory) == len(source):
             raise ValueError("`decode` got different numbers of rows in its three arguments.")
+        if not np.array_equal(np.asarray(memory)[:, :, 0], source):
+            raise ValueError("`decode` must get the `source` that the memory was made from.")
         sentences = np.asarray(memory, "int32")[:, :1, 0] - 4
         return tf.constant(self.table[sentences, np.arange(tokens.shape[1]), tokens])
+
+
+class RecordingSampler(keras_hub.samplers.GreedySampler):
+    def __init__(self):
+        super().__init__()
+        self.probabilities = []
+
+    def get_next_token(self, probabilities):
+        self.probabilities.append(probabilities)
+        return super().get_next_token(probabilities)
 
 
 @generate_ids.probe
 def _(answer, rng):
     model, source = ScriptedModel(rng), tf.constant([[4, 7, 3], [5, 3, 0], [6, 8, 3]])
-    greedy = answer(model, source, keras_hub.samplers.GreedySampler(), 6)
-    seen = {"the greedy translations": greedy}
+    greedy = RecordingSampler()
+    seen = {"the greedy translations": answer(model, source, greedy, 6)}
+    seen["the first token's probabilities, in the sampler"] = greedy.probabilities[:1]
     seen["the number of calls of `encode`"] = model.encoded
     seen["the number of calls of `decode`"] = model.decoded
     beam = keras_hub.samplers.BeamSampler(num_beams=2)
@@ -1075,7 +1097,7 @@ def generate_with(fault, model, source, sampler, max_length):
             if fault == "sees only the last token":
                 finished = np.asarray(written[:, -1:] == END)
             logits = np.where(finished, -1e9 * np.sign(np.arange(9, dtype="float32")), logits)
-        return logits, None, cache
+        return ops.softmax(logits) if fault == "softmax" else logits, None, cache
 
     prompt = tf.constant([[START] + [PAD] * max_length] * len(source))
     first_cache = model.encode(source), source
@@ -1084,6 +1106,11 @@ def generate_with(fault, model, source, sampler, max_length):
     if fault == "cleans afterwards":
         ids = np.where(np.cumsum(ids == END, axis=1) > (ids == END), PAD, ids)
     return ids[:, :-1] if fault == "keeps the start" else ids[:, 1:]
+
+
+@generate_ids.mistake("The sampler applies the softmax itself. What should `next` return?")
+def returns_probabilities(*arguments):
+    return generate_with("softmax", *arguments)
 
 
 @generate_ids.mistake("Your rows begin with START. Which column of the prompt is not translation?")

@@ -771,8 +771,11 @@ def quick_attention(x, memory, bias):
 
 
 class QuickEncoderLayer:
+    def __init__(self, factor):
+        self.factor = factor
+
     def __call__(self, x, bias):
-        return tf.sin(x) + quick_attention(x, x, bias)[0]
+        return tf.sin(self.factor * x) + quick_attention(x, x, bias)[0]
 
 
 class QuickDecoderLayer:
@@ -801,7 +804,7 @@ class QuickDecoderLayer:
 
 @T5Translator.probe
 def _(answer, rng):
-    encoder = [QuickEncoderLayer(), QuickEncoderLayer()]
+    encoder = [QuickEncoderLayer(factor) for factor in (1.0, -0.5)]
     decoder = [QuickDecoderLayer(factor) for factor in (1.0, -1.0, 0.5)]
     make_bias = functools.partial(position_bias.reference, to_bucket=small_buckets)
     model = answer(11, 6, (8, 4), encoder, decoder, make_bias)
@@ -860,6 +863,13 @@ class ModelInParts(T5Translator.reference):
 class ScaledEmbeddings(ModelInParts):
     def embed(self, ids):
         return self.embedding(ids) * self.d_model**0.5
+
+
+@T5Translator.mistake("Your encoder runs its first layer again. Does each turn use its own layer?")
+class OneEncoderLayer(T5Translator.reference):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.encoder_layers = [self.encoder_layers[0]] * len(self.encoder_layers)
 
 
 @T5Translator.mistake("Your encoder reads the padding. Which two biases do its layers need?")

@@ -76,6 +76,15 @@ class copies_the_table(TiedEmbedding.reference):
         return ops.matmul(x, ops.transpose(ops.stop_gradient(self.table))) + self.bias
 
 
+@TiedEmbedding.mistake(
+    "The bias starts at random, which is the default of `add_weight`. Should it?"
+)
+class random_bias(TiedEmbedding.reference):
+    def __init__(self, vocab_size, width):
+        super().__init__(vocab_size, width)
+        self.bias.assign(keras.initializers.GlorotUniform()(self.bias.shape))
+
+
 @TiedEmbedding.mistake("The table starts at the wrong size. Which initializer did you give it?")
 class default_initializer(TiedEmbedding.reference):
     def __init__(self, vocab_size, width):

@@ -39,16 +39,16 @@ MASK_IN_THE_LOOP = (
 
 @SourceEncoder.probe
 def _(answer, rng):
-    x, source_mask, dropout = normal(rng, 2, 3, WIDTH), real_tokens([3, 2]), KnownDropout(rng)
+    x, source_mask, dropout = normal(rng, 2, 3, WIDTH), real_tokens([2, 3]), KnownDropout(rng)
     layer = answer(WIDTH, dropout)
     layer(x[:, :1], source_mask[:, :1])
     seen = take_weights(layer, lstm_weights("forward") + lstm_weights("backward"), rng)
     memory, trained = layer(x, source_mask), []
     seen |= {
         "the memory's shape": list(memory.shape),
-        "the forward half of a sentence without padding": memory[0, :, :WIDTH],
-        "the backward half of a sentence without padding": memory[0, :, WIDTH:],
-        "the memory of a padded sentence": memory[1, :2],
+        "the forward half of a sentence without padding": memory[1, :, :WIDTH],
+        "the backward half of a sentence without padding": memory[1, :, WIDTH:],
+        "the memory of a padded sentence": memory[0, :2],
     }
 
     def train():
@@ -64,9 +64,7 @@ def _(answer, rng):
         == dropout.draws_in(lambda: layer(x[:, :1], source_mask[:, :1], training=True)),
         "the gradient that reaches x": slopes,
     }
-    return seen | in_a_graph(
-        lambda x, source_mask: layer(x, source_mask, training=True), x, source_mask
-    )
+    return seen | in_a_graph(lambda *inputs: layer(*inputs, training=True), x, source_mask)
 
 
 @SourceEncoder.mistake(

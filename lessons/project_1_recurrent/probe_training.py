@@ -60,7 +60,8 @@ def _(answer, rng):
         "less than a fifth of all ids are padding": Finding(padding < 0.2, f"{padding:.0%} are."),
         "the batches are not in order of length": widths
         not in (sorted(widths), sorted(widths)[::-1]),
-        "a second epoch groups the pairs anew": sorted(contents(first)) != sorted(contents(second)),
+        "a second epoch groups the pairs differently": sorted(contents(first))
+        != sorted(contents(second)),
         "the same seed gives the same epoch": contents(first) == contents(epochs(seed, 1)[0]),
         "`pairs` is unchanged": repr(pairs) == before,
     }

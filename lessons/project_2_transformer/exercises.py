@@ -322,8 +322,8 @@ class Transformer(keras.Model):
         x = self.dropout(self.embedding(decoder_input), training=training)
         weights_by_layer = []
         for block in self.decoder_blocks:
-            offered = block.cross_attention.keys_values(memory)
-            x, _, weights = block(x, None, offered, *allowed, training=training)
+            source_kv = block.cross_attention.keys_values(memory)
+            x, _, weights = block(x, None, source_kv, *allowed, training=training)
             weights_by_layer.append(weights)
         return self.decoder_norm(x), weights_by_layer
         ### END SOLUTION

@@ -189,9 +189,12 @@ def _(answer, rng):
     output, weights = layer(x, keys, values, real)
     loud = tf.where(tf.transpose(real, (0, 1, 3, 2)), keys, 1e5 * keys)
     triangle = tf.constant(np.tri(6, 5, dtype=bool)[None, None])
+    one_head = answer(WIDTH, 1)  # because the root of the other's head size is also half of it
+    scramble(rng, *(getattr(one_head, name) for name in MATRICES))
     return seen | {
         "the weights": weights,
         "the output": output,
+        "the weights with one head": one_head(x, *one_head.keys_values(y), real)[1],
         "the weights when padding has huge scores": layer(x, loud, values, real)[1],
         "the weights when each query has its own mask": layer(x, keys, values, triangle)[1],
         IN_A_GRAPH: traces(lambda x, y, a: layer.call(x, *layer.keys_values(y), a), x, y, real),

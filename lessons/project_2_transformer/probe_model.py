@@ -109,6 +109,9 @@ def _(answer, rng):
         return seen
     seen |= {"the memory": model.encode(inputs[0]), "the logits": logits}
     seen["the attention weights"] = model.attention_weights(inputs)
+    seen["outside training, no block gets `training=True`"] = not any(
+        "training=True" in block.notes for side in blocks for block in side
+    )
     model(inputs, training=True)
     told = [["training=True" in block.notes for block in side] for side in blocks]
     dropped = ["zeros" in side[0].notes for side in blocks]
@@ -140,6 +143,15 @@ class CausalEncoder(Transformer.reference):
         x = self.dropout(self.embedding(source), training=training)
         for block in self.encoder_blocks:
             x = block(x, self.masks(source, True), training=training)
+        return self.encoder_norm(x)
+
+
+@Transformer.mistake("Your blocks would use dropout in translation. Do you pass on `training`?")
+class BlocksAlwaysTraining(Transformer.reference):
+    def encode(self, source, training=False):
+        x = self.dropout(self.embedding(source), training=training)
+        for block in self.encoder_blocks:
+            x = block(x, self.masks(source, False), training=True)
         return self.encoder_norm(x)
 
 
@@ -315,9 +327,9 @@ class CacheWithCounter(keras.Model):
         (t, source, layers), model, longer = state, self.model, []
         x = model.embedding(tf.expand_dims(token, 1), start=t)
         masks = tf.fill((1, 1, 1, t + 1), True), model.masks(source, causal=False)
-        for block, (past, offered) in zip(model.decoder_blocks, layers, strict=True):
-            x, past, _ = block(x, past, offered, *masks, training=False)
-            longer.append((past, offered))
+        for block, (past, source_kv) in zip(model.decoder_blocks, layers, strict=True):
+            x, past, _ = block(x, past, source_kv, *masks, training=False)
+            longer.append((past, source_kv))
         return model.embedding.logits(model.decoder_norm(x))[:, -1], (t + 1, source, longer)
 
 

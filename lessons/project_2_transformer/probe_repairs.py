@@ -37,9 +37,20 @@ def a_unchanged(model_class):
     return model_class
 
 
-@mend_a.mistake("Now no query may look at any real word. What does True mean in `hidden`?")
+@mend_a.mistake("Now no query may attend to any real word. What does True mean in `hidden`?")
 def polarity_flipped(model_class):
     return with_methods(model_class, hidden=lambda *args: ~model_class.hidden(*args))
+
+
+@mend_a.mistake("Your mask is True where a query may attend. What does `attend` do with it?")
+def repaired_and_flipped(model_class):
+    return polarity_flipped(mend_a(model_class))
+
+
+@mend_a.mistake("You hide later positions of the source too. Which attention has `causal=True`?")
+def always_causal(model_class):
+    repaired = mend_a(model_class)
+    return with_methods(repaired, hidden=lambda self, ids, _: repaired.hidden(self, ids, True))
 
 
 @mend_a.mistake("Closer, but a query no longer sees its own position. Is that one later?")

@@ -346,7 +346,7 @@ class UnscaledScores(MultiHeadAttention.reference):
 """,
             },
             "lesson.py": {
-                r"\!\left(\frac{Q_i K_i^\top}{\sqrt{d}}\right)": "(S_i)",
+                r"\!\left(\frac{Q_i K_i^\top}{\sqrt{d_k}}\right)": "(S_i)",
                 "The softmax is over the keys,": (
                     "$S_i$ is not lesson 10's scaled dot product. For a row $q$ of $Q_i$ and a row"
                     f" $k$ of $K_i$ it holds\n#\n# $$\n# {equation}\n# $$\n#\n"
@@ -360,7 +360,7 @@ class UnscaledScores(MultiHeadAttention.reference):
 
 COSINE = score(
     "a key's score is √d_k times the cosine of its angle to the query.",
-    r"\sqrt{d}\ \frac{q \cdot k}{\sqrt{q \cdot q + 10^{-9}}\ \sqrt{k \cdot k + 10^{-9}}}",
+    r"\sqrt{d_k}\ \frac{q \cdot k}{\sqrt{q \cdot q + 10^{-9}}\ \sqrt{k \cdot k + 10^{-9}}}",
     """
         query = query * ops.rsqrt(ops.sum(query**2, axis=-1, keepdims=True) + 1e-9)
         keys = keys * ops.rsqrt(ops.sum(keys**2, axis=-1, keepdims=True) + 1e-9)
@@ -372,7 +372,7 @@ COSINE = score(
 )
 DISTANCE = score(
     "a key's score is minus its squared distance from the query, over 2√d_k.",
-    r"-\frac{\lVert q - k \rVert^2}{2 \sqrt{d}}",
+    r"-\frac{\lVert q - k \rVert^2}{2 \sqrt{d_k}}",
     """
         # -|q - k|² / 2, without the term in |q|², which the softmax ignores
         scores = ops.matmul(query, ops.swapaxes(keys, 2, 3))

@@ -40,6 +40,7 @@ class QuickLayer(keras.layers.Layer):
     tanh_on_output="That is lesson 2's output. What does GNMT leave out between c and h?",
     not_clipped="Right until the cell is full. With no tanh after it, what keeps c in bounds?",
     clipped_too_late="The cell is clipped, but the output is not. Which c is h made from?",
+    state_not_clipped="The output is right, but the c that you return is not clipped. Which is it?",
     gates_swapped="Your input gate forgets, and your forget gate admits. What is their order?",
     state_reversed="The state goes out as [c, h]. In which order will the next step read it?",
     no_recurrence="The previous h changes nothing. Where do you use U?",
@@ -66,6 +67,8 @@ class CellByGates(QuickLayer):
         raw = tf.sigmoid(f) * c + tf.sigmoid(i) * tf.tanh(g)
         c = raw if fault == "not_clipped" else tf.clip_by_value(raw, -10, 10)
         h = tf.sigmoid(o) * {"tanh_on_output": tf.tanh(c), "clipped_too_late": raw}.get(fault, c)
+        if fault == "state_not_clipped":
+            c = raw
         return h, (c, h) if fault == "state_reversed" else (h, c)
 
 
@@ -106,7 +109,8 @@ class EncoderByScan(QuickLayer):
 
     def joined(self, layer, x, y, training):
         training = training or self.fault == "always_drops"
-        y = self.dropout(y, training=training and self.fault != "no_dropout")
+        skipped = {"no_dropout": True, "bottom_kept": layer == 1, "upper_kept": layer > 1}
+        y = self.dropout(y, training=training and not skipped.get(self.fault))
         first = {"no_residuals": 99, "residuals_late": 4, "residuals_early": 2}.get(self.fault, 3)
         return x + y if layer >= first else y
 
@@ -119,6 +123,8 @@ class EncoderByScan(QuickLayer):
     no_residuals=NO_RESIDUALS,
     residuals_late=RESIDUALS_LATE,
     no_dropout=NO_DROPOUT,
+    bottom_kept="The bidirectional layer's output has no dropout. For which layers is it defined?",
+    upper_kept="The upper layers' outputs have no dropout. Is it on each LSTM's output?",
     always_drops=ALWAYS_DROPS,
 )
 class GNMTEncoderByScan(EncoderByScan):
@@ -206,7 +212,8 @@ class DecoderByDict(QuickLayer):
         training = training or fault == "always_drops"
         y = self.dropout(h, training=training and fault != "no_dropout")
         first = {"no_residuals": 99, "residuals_late": 3, "residuals_early": 1}.get(fault, 2)
-        x = x + y if k >= first else y
+        added = h if fault == "adds_without_dropout" else y
+        x = x + added if k >= first else y
         state[f"h{k}"], state[f"c{k}"] = x if fault == "residual_in_state" else h, new[1]
         return x
 
@@ -220,6 +227,7 @@ class DecoderByDict(QuickLayer):
     residuals_early="Your residuals start at layer 2. Layers are counted from 1: does your loop?",
     residual_in_state="The residual sum has got into a layer's state. What should a cell get back?",
     no_dropout=NO_DROPOUT,
+    adds_without_dropout="A residual connection adds the cell's output. Before or after dropout?",
     always_drops=ALWAYS_DROPS,
 )
 class GNMTDecoderByDict(DecoderByDict):
@@ -242,6 +250,9 @@ class GNMTDecoderByDict(DecoderByDict):
     heads_after_target="Your attention weights are [batch, target, heads, source]. Which order "
     "does the docstring give?",
     always_drops=ALWAYS_DROPS,
+    source_kept="The source's embeddings get no dropout. Does `initial_state` apply it?",
+    target_kept="The target's embeddings get no dropout. Which two tensors need it?",
+    outputs_dropped="You apply dropout to the decoder's outputs. Which two tensors need it?",
     decoder_never_trains="Right, except in training. Is the decoder told `training` in `call`?",
 )
 class TranslatorByScan(keras.Model):
@@ -258,7 +269,7 @@ class TranslatorByScan(keras.Model):
 
     def initial_state(self, source, training=False):
         mask = source == 0 if self.fault == "mask_inverted" else source > 0
-        words = self.dropout(self.embed(source), training=training)
+        words = self.dropout(self.embed(source), training=training and self.fault != "source_kept")
         source, state = self.decoder.start(self.encoder(words, mask, training=training), mask)
         return {"source": source, "decoder": state}
 
@@ -273,7 +284,8 @@ class TranslatorByScan(keras.Model):
             tokens = tf.pad(tokens[:, :-1], [(0, 0), (1, 0)], constant_values=2)
         training = training or self.fault == "always_drops"
         first = self.initial_state(source, training)
-        words = self.dropout(self.embed(tf.transpose(tokens)), training=training)
+        words = self.embed(tf.transpose(tokens))
+        words = self.dropout(words, training=training and self.fault != "target_kept")
         training = training and self.fault != "decoder_never_trains"
 
         def step(carried, x):
@@ -284,7 +296,9 @@ class TranslatorByScan(keras.Model):
         return tf.scan(step, words, (output, weights, first["decoder"]))
 
     def call(self, inputs, training=False):
-        logits = self.logits(tf.transpose(self.scanned(*inputs, training)[0], (1, 0, 2)))
+        outputs = tf.transpose(self.scanned(*inputs, training)[0], (1, 0, 2))
+        outputs = self.dropout(outputs, training=training and self.fault == "outputs_dropped")
+        logits = self.logits(outputs)
         return tf.nn.softmax(logits) if self.fault == "probabilities" else logits
 
     def attention_weights(self, inputs):
@@ -296,6 +310,7 @@ class TranslatorByScan(keras.Model):
     reads_the_answer="The decoder reads the very word that it must predict. What should it read?",
     not_training="The model runs as it does in evaluation, with no dropout. What must it be told?",
     counts_padding="Your loss is too high. Should padding be predicted?",
+    source_mask="You leave out the loss where the source has padding. Whose tokens are predicted?",
     per_token="That is the loss per token, as in lesson 15. What do these two papers divide by?",
     smoothing_over_all="You share the smoothing among all V tokens, as Keras does. How many wrong "
     "tokens are there?",
@@ -317,6 +332,8 @@ def update_by_labels(model, optimizer, source, target, smoothing, max_norm, faul
     mine = tf.reduce_sum(real if fault == "per_token" else real[:, 0])
     count = {"local_count": mine, "equal_shares": mine * replicas}.get(fault)
     count = context.all_reduce("sum", mine) if count is None else count
+    if fault == "source_mask":
+        real = tf.cast(source > 0, tf.float32)
     shifted = tf.concat([2 * tf.ones_like(target[:, :1]), target[:, :-1]], 1)
     with tf.GradientTape() as tape:
         inputs = source, target if fault == "reads_the_answer" else shifted
@@ -349,6 +366,7 @@ def update_by_labels(model, optimizer, source, target, smoothing, max_norm, faul
     "out the rows?",
     drops_the_odd_row="Right for an even batch. Where does the last row of an odd one go?",
     mean_of_shares="Your losses are halved. Each replica returns a share: how do shares combine?",
+    sides_swapped="`update` gets the target before the source. In which order is each batch?",
     first_rate_only="The learning rate never changes. When do you set it?",
     not_compiled="Right, but eagerly the replicas take turns, an operation at a time. What should "
     "`strategy.run` be inside?",
@@ -366,7 +384,8 @@ def train_by_slicing(strategy, make_model, make_optimizer, update, batches, rate
         n, rows = strategy.num_replicas_in_sync, tf.shape(batch[0])[0]
         rows -= rows % n if fault == "drops_the_odd_row" else 0
         ends = (0, rows) if fault == "everyone_gets_all" else (k * rows // n, (k + 1) * rows // n)
-        return update(model, optimizer, *(side[slice(*ends)] for side in batch))
+        sides = batch[::-1] if fault == "sides_swapped" else batch
+        return update(model, optimizer, *(side[slice(*ends)] for side in sides))
 
     def step(batch):
         shares = strategy.experimental_local_results(strategy.run(on_replica, [batch]))

@@ -19,6 +19,9 @@ from .mistakes import QuickLayer
 
 WIDTH, DEPTH = 6, 4  # of the probes' stacks
 REPEATABLE = "outside training, two calls agree"
+# No float32 random number reaches this rate. So any correct dropout gives the same result: zeros.
+DROP_ALL = 1 - 2**-24
+ALL_DROPPED = "in training, at a dropout rate of almost 1"
 
 
 def mask_of(*lengths):
@@ -151,7 +154,8 @@ def probe_encoder(answer, rng):
     def first_words(encoder, training=False):
         return encoder(x[:, :1], mask[:, :1], training=training)
 
-    for encoder in (shallow, deep):
+    dropping_all = made(answer, cell, WIDTH, 3, DROP_ALL)
+    for encoder in (shallow, deep, dropping_all):
         first_words(encoder)
         set_by_shape(encoder, seed)
     memory = shallow(x, mask)
@@ -159,6 +163,10 @@ def probe_encoder(answer, rng):
         return {REPEATABLE: repeatable}
     with watching(short := x[:1, :2]) as tape:
         deep_memory = deep(short, mask[:1, :2])
+    in_training, undropped = (
+        np.asarray(m[mask]) for m in (shallow(x, mask, training=True), memory)
+    )
+    kept = in_training != 0
     return {
         REPEATABLE: repeatable,
         "the number of cells that it holds and runs, at depths 2 and 4": [
@@ -171,6 +179,10 @@ def probe_encoder(answer, rng):
         "the memory at depth 4": deep_memory,
         "the gradient that reaches x, at depth 4": gradients_of(tape, deep_memory, [short]),
         "two calls in training differ": varies(lambda: first_words(shallow, training=True)),
+        "in training, layer 2 reads the output of layer 1 after dropout": not np.allclose(
+            in_training[kept] * (1 - 0.3), undropped[kept], atol=1e-5
+        ),
+        f"the memory at depth 3, {ALL_DROPPED}": first_words(dropping_all, training=True),
         IN_A_GRAPH: traces(shallow, x, mask),
     }
 
@@ -210,6 +222,7 @@ def probe_decoder(answer, rng):
     memory, mask, words = normal(rng, 2, 5, WIDTH), mask_of(5, 3), normal(rng, 3, 2, WIDTH)
     shallow = made(answer, cell, ToyAttention(), WIDTH, 2, 0.3)
     deep = made(answer, cell, ToyAttention(), WIDTH, DEPTH, 0.0)
+    dropping_all = made(answer, cell, ToyAttention(), WIDTH, 3, DROP_ALL)
 
     def steps(decoder, words, training=False):
         (source, state), results = decoder.start(memory, mask), []
@@ -245,6 +258,7 @@ def probe_decoder(answer, rng):
         "the gradients that reach x and memory": gradients_of(tape, deep_outputs, [words, memory]),
         "two calls in training differ": varies(lambda: steps(shallow, words[:1], True)[0]),
         "the attention weights of steps 1 to 3, in training": steps(shallow, words, True)[1],
+        f"the output of step 1 at depth 3, {ALL_DROPPED}": steps(dropping_all, words[:1], True)[0],
         "all of the state has the batch first": all(x.shape[:1] == [2] for x in state),
         IN_A_GRAPH: traces(in_a_loop, words[0], memory, mask),
     }
@@ -268,11 +282,11 @@ class ToyDecoder(QuickLayer):
 def probe_translator(answer, rng):
     source = tf.constant(rng.integers(4, 9, (3, 5)) * mask_of(5, 2, 4).numpy(), tf.int32)
     words = tf.constant([rng.permutation(np.arange(2, 9))[:4] for _ in range(3)], tf.int32)
-    plain, dropping = (
-        made(answer, 9, WIDTH, ToyEncoder(), ToyDecoder(), rate) for rate in (0.0, 0.3)
+    plain, dropping, dropping_all = (
+        made(answer, 9, WIDTH, ToyEncoder(), ToyDecoder(), rate) for rate in (0.0, 0.3, DROP_ALL)
     )
     seed, first_step = int(rng.integers(10**6)), (source, words[:, :1])
-    for model in (plain, dropping):
+    for model in (plain, dropping, dropping_all):
         model(first_step)
         set_by_shape(model, seed)
     first = state = dropping.initial_state(source)
@@ -298,6 +312,7 @@ def probe_translator(answer, rng):
         "the attention weights": dropping.attention_weights((source, words)),
         "the logits in training, at a dropout rate of 0": plain(first_step, training=True),
         "two calls in training differ": varies(lambda: dropping(first_step, training=True)),
+        f"the logits {ALL_DROPPED}": dropping_all(first_step, training=True),
         IN_A_GRAPH: traces(lambda *inputs: plain(inputs), source, words),
     }
     for weight in plain.trainable_weights:  # until now, the two embeddings were equal
@@ -346,8 +361,10 @@ class ToyModel(keras.Model):
 
 
 def probe_update(answer, rng):
-    real = mask_of(2, 2, 4, 3, 4).numpy()
-    source, target = (tf.constant(rng.integers(3, 7, (5, 4)) * real, tf.int32) for _ in range(2))
+    source, target = (
+        tf.constant(rng.integers(3, 7, (5, 4)) * mask.numpy(), tf.int32)
+        for mask in (mask_of(3, 1, 4, 4, 2), mask_of(2, 2, 4, 3, 4))
+    )
     first = [rng.normal(size=shape) for shape in ((7, 3), (3, 7))]
 
     def learner(scope):
@@ -424,7 +441,7 @@ def probe_loop(answer, rng):
     def update(model, optimizer, source, target):
         compiled.append(not tf.executing_eagerly())
         rows = tf.cast(tf.shape(source)[0], tf.float32)
-        share = tf.reduce_sum(tf.reduce_sum(source, 1) * tf.reduce_sum(target, 1))
+        share = tf.reduce_sum(tf.reduce_sum(source, 1) * tf.reduce_sum(target**2, 1))
         share = tf.cast(share, tf.float32)
         optimizer.apply([-share, -(rows**2) / optimizer.learning_rate], model.trainable_weights)
         return share
@@ -439,7 +456,7 @@ def probe_loop(answer, rng):
         "the rows are dealt out evenly": bool(np.isclose(model.squares.numpy(), 13 + 8 + 5)),
         "the way that a weight has moved, which depends on the rates": model.distance.numpy(),
         "the step runs in a graph": all(compiled),
-        "it is not traced anew for every shape": Finding(
+        "it is not traced again for every shape": Finding(
             len(compiled) < 2 * len(batches),
             f"It was traced {len(compiled) // 2} times, for 3 batches.",
         ),
