@@ -991,7 +991,8 @@ class WithNumpyMasks(keras.Model):
 def continue_greedily(model, tokens, padding_mask, cache, is_end, max_length):
     """Read `tokens`, and then write each row's likeliest next token until it is an end.
 
-    Stop as soon as every row has ended, or after `max_length` new tokens.
+    Stop as soon as every row has ended, or after `max_length` new tokens. A new token is never
+    padding, whatever its id.
 
     model         is called like `LanguageModel`, accepts NumPy arrays, and has `to_logits`
     tokens        [batch, time], a NumPy array of ids; the last column is never padding
@@ -1018,7 +1019,7 @@ def continue_greedily(model, tokens, padding_mask, cache, is_end, max_length):
 class ScriptedModel:
     """Its next token depends on the real tokens that it has read. Its cache is those tokens.
 
-    A row's first token says after how many columns it ends.
+    A row's first token says after how many columns it ends. Its second new token is the id 0.
     """
 
     def __init__(self):
@@ -1032,8 +1033,9 @@ class ScriptedModel:
         if np.shape(padding_mask) != read.shape:
             raise ValueError("`padding_mask` needs a column for each earlier and each new token.")
         columns = np.arange(read.shape[1])
-        numbers = 2 + np.cumsum(read * np.asarray(padding_mask) * (columns + 1), axis=1) % 17
-        best = np.where(columns == read[:, :1], read[:, :1] % 2, numbers)
+        totals = np.cumsum((read + 1) * np.asarray(padding_mask) * (columns + 1), axis=1)
+        numbers = np.where(columns == 4, 0, totals % 17)
+        best = np.where(columns == read[:, :1], 17 + read[:, :1] % 2, numbers)
         return tf.one_hot(best[:, cache[0].shape[1] :], 19)[..., ::-1], [read]
 
     def to_logits(self, states):
@@ -1046,7 +1048,7 @@ ENOUGH = 7  # steps, for the probe's longest row and its end
 @continue_greedily.probe
 def _(answer, rng):
     def written(model, max_length):
-        rows = answer(model, tokens.copy(), mask.copy(), cache, lambda t: t in (0, 1), max_length)
+        rows = answer(model, tokens.copy(), mask.copy(), cache, lambda t: t >= 17, max_length)
         return [[int(token) for token in row] for row in rows]
 
     cache = [np.array([[8, 3], [6, 3], [9, 3]])]
@@ -1094,6 +1096,15 @@ def reads_the_first_state(model, tokens, padding_mask, cache, is_end, max_length
 def new_tokens_are_padding(model, tokens, padding_mask, cache, is_end, max_length):
     rows = every_step(model, tokens, padding_mask, cache, min(max_length, ENOUGH), new=False)
     return before_the_end(rows, is_end)
+
+
+@continue_greedily.mistake("You hide a new token if its id is 0. Can a written token be padding?")
+def hides_new_zeros(model, *others):
+    def with_zeros_hidden(tokens, padding_mask, cache):
+        return model(tokens, padding_mask & (np.hstack([cache[0], tokens]) != 0), cache)
+
+    with_zeros_hidden.to_logits = model.to_logits
+    return continue_greedily(with_zeros_hidden, *others)
 
 
 @continue_greedily.mistake(

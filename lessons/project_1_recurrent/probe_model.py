@@ -333,6 +333,7 @@ def _(answer, rng):
     written = tf.concat([tf.fill([3, 1], BOS), sentences(rng, [3, 3, 3])], axis=1)
     logits = model((source, written))
     first, state = model.step(written[:, 0], model.initial_state(source))
+    alone, _ = model.step(written[:1, 0], model.initial_state(source[:1]))
     seen = {
         "the shape of the logits": list(logits.shape),
         "the logits of a sentence without padding": logits[0],
@@ -340,6 +341,7 @@ def _(answer, rng):
         "the logits in training": model((source, written), training=True),
         "the logits of a first `step`": first,
         "the logits of a second `step`": model.step(written[:, 1], state)[0],
+        "the logits of a `step` for one sentence": alone,
         "the attention weights": model.attention_weights((source, written)),
         "the number of trainable weights": len(model.trainable_weights),
         "the gradient of the embedding's table": gradients(
@@ -401,6 +403,13 @@ class step_keeps_time(RecurrentTranslator.reference):
     def step(self, token, state):
         logits, state = super().step(token, state)
         return logits[:, None], state
+
+
+@RecurrentTranslator.mistake("One sentence loses its batch axis. Does `squeeze` have an `axis`?")
+class squeezes_every_axis(RecurrentTranslator.reference):
+    def step(self, token, state):
+        logits, state = super().step(token, state)
+        return ops.squeeze(logits), state
 
 
 @RecurrentTranslator.alternative

@@ -232,6 +232,7 @@ def _(answer, rng):
         states.append(state)
     rows = [2, 0, 0, 1]
     again, _ = model.step(tf.gather(tokens[:, 1], rows), reordered(states[1], rows))
+    alone, _ = model.step(tokens[:1, 1], reordered(states[1], [0]))
     lengths = {note for block in decoders for note in block.notes if "positions" in note}
 
     def two_steps(source, token):
@@ -239,6 +240,7 @@ def _(answer, rng):
 
     seen |= {
         "the logits of step 1 again, from its old state with the rows reordered": again,
+        "the logits of step 1 for a batch of one sentence": alone,
         "the state keeps its structure": len({len(tf.nest.flatten(s)) for s in states}) == 1,
         "what a block is given in a step": lengths,
         "a step encodes or projects the source": any("projected" in x.notes for x in once_only),

@@ -296,6 +296,7 @@ def probe_translator(answer, rng):
         logits, state = dropping.step(token, state)
         stepped.append(logits)
     tf.nest.assert_same_structure(first, state)
+    alone, _ = dropping.step(words[:1, 0], dropping.initial_state(source[:1]))
     with tf.GradientTape() as tape:
         logits = dropping((source, words))
     if not (repeatable := agree(logits, dropping((source, words)))):
@@ -306,6 +307,7 @@ def probe_translator(answer, rng):
         "the logits": logits,
         "the gradients of the embeddings, added up": sum(gradients_of(tape, logits, tables)),
         "the logits of two calls of `step`": stepped,
+        "the logits of a `step` for one sentence": alone,
         "all of the state has the batch first": all(
             x.shape[:1] == [3] for x in tf.nest.flatten(state)
         ),

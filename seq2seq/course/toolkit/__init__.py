@@ -4,12 +4,7 @@ You write the first three in lessons 1, 2 and 5. They work with any Keras model 
 `(source, decoder_input)` to logits.
 """
 
-from seq2seq.course.toolkit.attention import (
-    alignment_error,
-    attention_map,
-    plot_alignment,
-    true_links,
-)
+from seq2seq.course.toolkit.attention import alignment_error, attention_map, plot_alignment
 from seq2seq.course.toolkit.bert import sentence_encoder
 from seq2seq.course.toolkit.charts import (
     plot_bleu_by_length,
@@ -127,7 +122,6 @@ __all__ = [
     "training_batches",
     "translate",
     "translate_in_batches",
-    "true_links",
     "using_weights",
     "validation_loss",
 ]
