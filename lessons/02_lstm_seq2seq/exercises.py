@@ -695,7 +695,7 @@ class LSTMTranslator(keras.Model):
     """An encoder LSTM reads the source backwards. A decoder LSTM starts from its final state."""
 
     def __init__(self, vocab_size, units, make_cell):
-        """Make the layers. Call the decoder's embedding `self.target_embedding`.
+        """Make the layers. Keep the decoder's `layers.Embedding` in `self.target_embedding`.
 
         Give both embeddings the initializer `keras.initializers.RandomNormal(stddev=0.5)`.
 
@@ -787,7 +787,7 @@ def rules_of_the_translator(model, cells):
     if is_embedding := isinstance(embedding, layers.Embedding):
         embedding.embeddings.assign_add(np.eye(VOCABULARY, 1, -10, "float32") * np.ones(6))
     is_used = is_embedding and not same(model(token_ids()), before)
-    yield "`self.target_embedding` embeds the decoder's input", is_used
+    yield "`self.target_embedding` is the `Embedding` layer of the decoder's input", is_used
     yield runs_in_a_graph(model, token_ids())
 
 

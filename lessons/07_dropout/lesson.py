@@ -392,10 +392,10 @@ from exercises import disagreement
 
 # %%
 batch_inputs, batch_target = validation[0]
-real = batch_target != 0
+target_mask = batch_target != 0
 draws = [models["variational"](batch_inputs, training=True) for _ in range(8)]
-probabilities = np.asarray(ops.softmax(ops.stack(draws)))[:, real]  # [K, tokens, vocabulary]
-is_wrong = probabilities.mean(axis=0).argmax(axis=-1) != batch_target[real]
+probabilities = np.asarray(ops.softmax(ops.stack(draws)))[:, target_mask]  # [K, tokens, vocab]
+is_wrong = probabilities.mean(axis=0).argmax(axis=-1) != batch_target[target_mask]
 ranked = is_wrong[np.argsort(lesson.use(disagreement, eager=True)(probabilities))]
 errors = [100 * third.mean() for third in np.array_split(ranked, 3)]
 lesson.claim(

@@ -271,8 +271,8 @@ from exercises import AttendingLSTM
 # connections can start at layer 2, as in the diagram. And the output layers are those of lesson 4, which also read the
 # context. In the paper, they read only the top $x$.
 #
-# **Exercise 4** (hard, 20 minutes). Write the model. As in lesson 4, it needs two embeddings, a `layers.Dense(units)` after the
-# join, and a `layers.Dense(vocab_size)`. The last two methods need one line each. The check tests how your model behaves.
+# **Exercise 4** (hard, 20 minutes). Write the model. As in lesson 4, it needs two embeddings, a `layers.Dense(units)` that reads the
+# top $x$ joined to the context, and a `layers.Dense(vocab_size)`. The last two methods need one line each. The check tests how your model behaves.
 
 # %%
 from exercises import GNMTTranslator

@@ -854,7 +854,7 @@ class DecoderLayer(keras.Layer):
         ### END SOLUTION
 
     def call(self, x, memory, causal, source_mask):
-        """Call `self.block` once. These four are its first arguments, and it gives the result."""
+        """Return the result of one call of `self.block`. Pass these four arguments first."""
         ### BEGIN SOLUTION
         attentions = [self.self_attention.attend, self.cross_attention.attend]
         return self.block(
@@ -1014,7 +1014,7 @@ class TransformerTranslator(keras.Model):
         positions       a correct `sinusoids`
         make_mask       a correct `causal_mask`
 
-        Give the embeddings no initializer this time: Keras's small default is right here.
+        Give each side its own `layers.Embedding`, and keep its default initializer.
         """
         super().__init__()
         self.d_model = d_model

@@ -313,7 +313,7 @@ print("A row for each replica:", np.squeeze(on_each.values).round(2), sep="\n")
 # ### The whole step
 #
 # Now train the Transformer, with a Keras optimiser. Inside `strategy.run`, `optimizer.apply(gradients, weights)` does the all-reduce itself, and then updates every copy.
-# It would clip each part *before* that sum, so we do not clip here. ([Project 3](project_3_rnmt_plus.ipynb) solves that.)
+# With `global_clipnorm`, it would clip each part *before* that sum, so we do not clip here. ([Project 3](project_3_rnmt_plus.ipynb) solves that.)
 #
 # `strategy.run` does not divide the batch for you. With $n$ replicas, replica $k$ can take the rows `[k::n]`: for two replicas, the even rows and the odd rows.
 # The loss of each token is `ops.sparse_categorical_crossentropy(target, logits, from_logits=True)`.

@@ -406,6 +406,7 @@ def bucketed_dataset(french, english, to_example, boundaries, batch_size):
     french, english  lists of strings
     to_example       a function from two string tensors to ((source, decoder_input), target)
     boundaries       a list of source lengths, at each of which a new bucket begins
+    batch_size       the number of pairs in a full batch, in every bucket
     returns          a `tf.data.Dataset` of ((source, decoder_input), target), each [batch, time]
     """
 
@@ -1010,7 +1011,8 @@ def generate_ids(model, source, sampler, max_length):
 
     model    has `encode(source)` and `decode(decoder_input, memory, source)`, as in exercise 5
     source   ids [batch, source]
-    returns  ids [batch, max_length], without START: the translation, END, and then PAD
+    returns  ids [batch, max_length], without START: the translation, END, and then PAD.
+             A row that does not end within `max_length` tokens has no END
     """
 
     def next_logits(prompt, cache, index):

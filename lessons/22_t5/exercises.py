@@ -701,7 +701,8 @@ class T5Translator(keras.Model):
     """T5. The embeddings are not scaled, and no positions are added to them."""
 
     def __init__(self, vocab_size, d_model, table_shape, encoder_layers, decoder_layers, make_bias):
-        """encoder_layers  a list of layers like `T5EncoderLayer`
+        """table_shape     (buckets, heads), the shape of a table of position biases
+        encoder_layers  a list of layers like `T5EncoderLayer`
         decoder_layers  a list of layers like `T5DecoderLayer`
         make_bias       `make_bias(table, queries, keys, causal)` is exercise 2
         """

@@ -74,7 +74,7 @@ toolkit.show_side_by_side({"source": samples, "starter": starter(samples)})
 # | Scores | divided by $\sqrt{d_k}$ | not divided; $W_Q$ starts smaller instead |
 # | Norm | layer norm | RMSNorm: it subtracts no mean, and adds no bias |
 # | Linear layers | with a bias | without |
-# | Embeddings | three tables, for source, target and logits | one table for all three |
+# | Embeddings | two tables, and a `Dense` for the logits | one table for all three |
 # | The task | one language pair | named by a **prompt** at the start of the source |
 #
 # Until now, a model with a slightly different formula would still have trained. Today nothing is trained, so every
@@ -549,7 +549,7 @@ if arrays:
 
 # %% [markdown]
 # It does not lead at all. The intervals overlap, so we cannot say that `starter` is better. But here the small model is at least
-# about as good, and on news it was useless. T5's size and data give it **coverage**: rare words, long sentences, and many subjects. For one narrow
+# about as good, and on news it was useless. T5's size and data let it handle rare words, long sentences, and many subjects. For one narrow
 # kind of text, a small model that was trained on that kind can be enough.
 #
 # ### At full scale

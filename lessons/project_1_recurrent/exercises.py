@@ -173,7 +173,7 @@ class SourceAttention(keras.layers.Layer):
         "A dict makes a good state. Three of its entries change (h, c and the last s̃) and three "
         "do not (the keys, the memory and `source_mask`).",
         "`tf.scan` keeps only what you carry. So carry the attention weights too, beside h, c and "
-        "s̃, and start them at zeros of the shape of `source_mask`.",
+        "s̃, and start them at float zeros of the shape of `source_mask`.",
         "The scan returns every step's values, time first. The outputs and weights are those with "
         "two axes swapped; the new state takes element [-1] of h, c and s̃.",
     ],

@@ -64,7 +64,7 @@ lesson = start("project_1_recurrent", DATA)
 # ```
 #
 # - Make weights and inner layers in `__init__`, and keep them as attributes. Keras then lists them all in
-#   `trainable_weights`. A stock layer such as `Dense` makes its own weights when it is first called, or when
+#   `trainable_weights`. A built-in layer such as `Dense` makes its own weights when it is first called, or when
 #   you tell it its input's shape with `self.mix.build((None, width))`. Either will do.
 # - The checks put known numbers into your weights, so **where attribute names are given, use them**.
 #   Add any other attributes and methods you like.
@@ -204,7 +204,7 @@ from exercises import SourceAttention
 # the $h_t$ that is combined, and the $\tilde{s}$ that is fed to the next step get none.
 #
 # `tf.scan` stacks only what it carries. To get the attention weights out of it, carry them too, although no
-# step reads them; zeros of the shape of `source_mask` are a good first value.
+# step reads them; float zeros of the shape of `source_mask` are a good first value.
 #
 # Training calls the decoder once, with the whole target. A search calls it with one token at a time, and
 # both must give the same. So the **state** holds everything that the next call needs, including what it needs
@@ -395,7 +395,7 @@ from exercises import batched_greedy
 # written, `EOS` included and `BOS` not.
 #
 # 1. Start each sentence with **one** empty hypothesis of score 0.
-# 2. The candidates are every open hypothesis extended by every token, and every finished hypothesis **as it
+# 2. The candidates are every unfinished hypothesis extended by every token, and every finished hypothesis **as it
 #    is**, with its score and length unchanged. A hypothesis is finished once it has written `EOS`.
 # 3. Keep each sentence's `beam` candidates of highest score. Length plays no part here. Unlike in lesson 5,
 #    a finished hypothesis competes for its place and can lose it, which keeps all arrays one size.

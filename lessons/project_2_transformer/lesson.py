@@ -298,7 +298,7 @@ from exercises import CachedTransformer
 # %%
 import warnings
 
-# The first step has one key to choose from. Keras takes a softmax over one item for a mistake.
+# The first step has one key to choose from. Keras warns about a softmax over one item.
 warnings.filterwarnings("ignore", "You are using a softmax over axis")
 
 plain = lesson.use(Transformer)(embedding, [encoder_block], [decoder_block], mask_of, 0.1)
@@ -321,7 +321,7 @@ from exercises import build_transformer
 # ## 6. It translates
 #
 # Multi30k has 29,000 image captions, here from French to English. We train a small version of your model for two
-# epochs: two blocks on each side, 64 features, and no dropout. The `settings` that your function takes reach it as keywords.
+# epochs: two blocks on each side, 64 features, and no dropout. `lesson.train` passes the sizes in `settings` to your function, as keyword arguments.
 # The goal is **at least 25 BLEU** on the validation set.
 
 # %%

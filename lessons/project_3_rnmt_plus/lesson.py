@@ -262,7 +262,7 @@ lesson.claim(
 # %% [markdown]
 # ## 3. Part II: training on several devices
 #
-# You train with `tf.distribute.MirroredStrategy` (lesson 15) and a Keras optimizer. Each device holds a copy of the model, called a
+# You train with `tf.distribute.MirroredStrategy` (lesson 15) and a Keras optimiser. Each device holds a copy of the model, called a
 # *replica*, and gets a part of each batch. First you write what one replica does in a step, and then the loop that runs them all.
 #
 # ### Milestone 6: one replica's step
@@ -275,7 +275,7 @@ lesson.claim(
 # $$L = \frac1N \sum_{\text{sentences}}\ \sum_{\text{real tokens}} \Big(-\sum_w q_w \log p_w\Big)$$
 #
 # $N$ counts the sentences on *all* replicas; cast it to `"float32"` before you divide. A replica's share of $L$ is this formula with only its own sentences in the sum. The
-# step must be the one that the optimizer would take on one device: with the gradient of $L$, shortened if need be to a
+# step must be the one that the optimiser would take on one device: with the gradient of $L$, shortened if need be to a
 # global norm of `max_norm`.
 #
 # ![The replicas add their values three times in a step](two_sums.png)
@@ -284,11 +284,11 @@ lesson.claim(
 #   `context.num_replicas_in_sync`, and `context.all_reduce("sum", value)` for a tensor or a list of them.
 # - The gradient of an embedding is an `IndexedSlices`, which lists a word once for each time that it occurs, and so has the wrong
 #   norm. Make every gradient dense with `tf.convert_to_tensor`.
-# - `tf.clip_by_global_norm(gradients, max_norm)` gives the clipped list and the norm. An optimizer's own `global_clipnorm` is no
+# - `tf.clip_by_global_norm(gradients, max_norm)` gives the clipped list and the norm. An optimiser's own `global_clipnorm` is no
 #   use here, because it clips each replica's gradient separately.
 # - `optimizer.apply(gradients, model.trainable_weights)` **adds up the replicas' gradients** before it steps. What, then, must each
 #   replica hand in to it?
-# - Do not decorate this function with `tf.function`. An all-reduce does not work inside one, so milestone 7 compiles the whole step.
+# - Do not decorate this function with `tf.function`. For an all-reduce to work, the `tf.function` must be outside `strategy.run`. Milestone 7 puts it there.
 
 # %%
 from exercises import replica_update
@@ -296,7 +296,7 @@ from exercises import replica_update
 # %% [markdown]
 # ### Milestone 7: the loop
 #
-# - Variables get a copy on each replica if they are made inside `with strategy.scope():`. That goes for the optimizer's too, which
+# - Variables get a copy on each replica if they are made inside `with strategy.scope():`. That goes for the optimiser's too, which
 #   `optimizer.build(model.trainable_weights)` makes.
 # - `strategy.run(function, args)` calls `function(*args)` once on each replica. A plain tensor goes to all of them whole.
 # - There are two ways to divide the rows among the replicas. Inside `function`, the replica context has `replica_id_in_sync_group`, the replica's
@@ -342,7 +342,8 @@ PLAN = {
 
 
 def mirrored(replicas):
-    return tf.distribute.MirroredStrategy([f"CPU:{k}" for k in range(replicas)])
+    devices = [f"CPU:{k}" for k in range(replicas)]
+    return tf.distribute.MirroredStrategy(devices, tf.distribute.ReductionToOneDevice())
 
 
 def batches_of(corpus, tokenizer, batch_size, steps, seed):
@@ -523,7 +524,7 @@ if not WHOLE_TABLE:
 # ### Two replicas equal one
 #
 # The same RNMT+ takes the same ten steps twice: on one device, and on two. The batches have 31 sentences, so the replicas' shares
-# are unequal. Dropout is off, and the optimizer is plain SGD, because Adam would hide a gradient of the wrong size.
+# are unequal. Dropout is off, and the optimiser is plain SGD, because Adam would hide a gradient of the wrong size.
 #
 # **Predict:** how far apart will the weights end, as a share of the distance that they have moved?
 
@@ -677,7 +678,7 @@ heatmaps(last)
 # <details><summary>Answer</summary>
 #
 # Almost nothing. The gradient is eight times too large, and Adam divides a constant factor away. The fault stays hidden until someone
-# changes the optimizer. That is why section 5 compares with SGD.
+# changes the optimiser. That is why section 5 compares with SGD.
 #
 # </details>
 #

@@ -80,13 +80,15 @@ def translator_properties(model: Any) -> Iterator[Property]:
 
 
 def embeddings_of(model: Any) -> list[np.ndarray]:
-    """The table of each `Embedding` layer, wherever the model keeps it."""
+    """The table of each `Embedding` layer. Without one, the weights with a row for each token."""
     import keras
 
     from seq2seq.models.plain import layers_of
 
     found = (layer for layer in layers_of(model) if isinstance(layer, keras.layers.Embedding))
-    return [layer.embeddings.numpy() for layer in found]
+    if tables := [layer.embeddings.numpy() for layer in found]:
+        return tables
+    return [each.numpy() for each in model.weights if each.shape[:-1] == (VOCABULARY,)]
 
 
 def runs_in_a_graph(function: Callable[..., Any], *examples: Any) -> Property:
