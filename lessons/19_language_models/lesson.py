@@ -15,7 +15,7 @@
 # **Before you start.** You need the Transformer and its cache (lesson 10, and lesson 22, which comes before this one in the order of study), and chrF with its confidence interval
 # (lesson 6), but none of the code that you wrote there. The lesson takes about two hours, without its optional section.
 #
-# **Run time.** About 4 minutes on two cores, in 4 GB of memory. The first run downloads SmolLM2-360M-Instruct (726 MB,
+# **Run time.** About 4 minutes on two cores, in up to 4.5 GB of memory. The first run downloads SmolLM2-360M-Instruct (726 MB,
 # Apache-2.0) and the corpus (1 MB). The exercises need neither. Offline, the lesson says what it lacks, and continues with small random weights.
 
 # %% tags=["setup"]
@@ -40,7 +40,7 @@ lesson = start("19_language_models", DATA, edition=2)
 # %% [markdown]
 # ## 1. A translator knows only its corpus
 #
-# `starter-fr-en` is lesson 10's Transformer with 1.9 million parameters, trained on short everyday sentences. In this lesson we call it `starter`. Here is one
+# `starter-fr-en` is lesson 10's Transformer with 1.9 million parameters, trained on short everyday sentences. In this lesson we call it `starter`. We give it one
 # sentence of that kind, and four from other subjects.
 #
 # **Predict:** what will happen to the rare words?
@@ -129,7 +129,7 @@ from exercises import rms_norm
 #
 # ![Moving both tokens by five positions rotates both arrows, and keeps their score](turning.png)
 #
-# A head has $d_k/2$ such pairs, and each rotates at its own speed, like lesson 10's sinusoids.
+# A head has $d_k/2$ pairs of features, and each rotates at its own speed, like lesson 10's sinusoids.
 # Pair $i$, counted from 0, is $(a, b) = (x_i,\ x_{i + d_k/2})$. At position $p$:
 #
 # $$
@@ -261,7 +261,7 @@ from exercises import LlamaLayer
 from exercises import LanguageModel
 
 # %% [markdown]
-# `new_model` builds your model around the published weights. It copies none of them, so we can cheaply build several versions.
+# In the next cell, `new_model` builds your model around the published weights. It copies none of them, so we can cheaply build several versions.
 
 # %%
 parts = {
@@ -603,7 +603,7 @@ if folder:
 #
 # ### Your turn
 #
-# Change one thing, write down a prediction, and run the cells again from there.
+# Write down a prediction, change one of these things, and run the cells again:
 #
 # - **Your own sentences.** Call `translate(tuned, prompts["pattern"], ["..."])`, with French from any lesson. Raise `max_length` for a long one.
 # - **The other direction.** Give the prompt `("English:", " {}\nFrench:")` some English sentences. For a model that has read mostly English, which is

@@ -72,15 +72,16 @@ lesson = start("project_1_recurrent", DATA)
 # - Training runs your code once, on tensors that have no values yet, to record a graph. This is *tracing*.
 #   The batch size and the lengths are then unknown: `x.shape[0]` is `None`, NumPy cannot read a tensor,
 #   and a Python `for` over time cannot know when to stop. Use `ops` or `tf` functions, and
-#   `ops.shape(x)[0]` for a size. **Milestones 1 to 6 must trace**, and their checks try it. To see a
-#   tracing error in full, try it yourself:
+#   `ops.shape(x)[0]` for a size. **Milestones 1 to 6 must trace**, and their checks try it.
+#
+# To see a tracing error in full, trace a layer yourself:
 #
 # ```python
 # unknown = tf.TensorSpec([None, None, 8], tf.float32)
 # tf.function(Gain(8), autograph=False).get_concrete_function(unknown)
 # ```
 #
-# - A boolean tensor times numbers is boolean again. Use `ops.where`, or `ops.cast` the mask first.
+# A boolean tensor times numbers is boolean again. Use `ops.where`, or `ops.cast` the mask first.
 #
 # Run the check under each milestone as often as you like. `lesson.hint(TiedEmbedding)` gives a hint.
 #

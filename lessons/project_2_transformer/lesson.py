@@ -125,7 +125,7 @@ from exercises import SharedEmbedding
 
 # %% [markdown]
 # The residual path carries a word's embedding from the bottom of the decoder to the top. Let us take the blocks away, and
-# look at that path alone.
+# look at that path alone. We compute the logits with and without milestone 2's alternating signs $s$.
 #
 # **Predict:** among 4,000 words, how much probability does an untrained model give to repeating its input?
 
@@ -431,7 +431,7 @@ def examine(name, model_class):
 
     trained = lesson.train(build, corpus, steps=400, exact=True, name=name, settings=TRAINING)
     scores[name] = found = trained.evaluate(held_out, beam=1)
-    print(f"perplexity {found['perplexity']:.2f}, BLEU {found['bleu']:.1f}")
+    print(f"\nModel {name}: perplexity {found['perplexity']:.2f}, BLEU {found['bleu']:.1f}")
     print(f"reference  {examples[0].target}")
     print(f"   output  {trained.translate([examples[0].source], beam=1)[0][:100]}\n")
     return trained

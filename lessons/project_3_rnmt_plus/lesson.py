@@ -90,7 +90,9 @@ tf.config.set_logical_device_configuration(
 # - The batch size and the lengths are unknown: `x.shape[0]` is `None`, so use `ops.shape(x)[0]`.
 # - Widths must stay known. In a reshape, write the width as a Python number, and keep `-1` for the batch or the length.
 # - A loop over time is a `tf.while_loop`. What it carries must keep its nesting and its shapes from one iteration to the next. A
-#   `TensorArray` collects a result from each iteration. Here are the running totals of `x`, which is `[time, batch]`:
+#   `TensorArray` collects a result from each iteration.
+#
+# This loop computes the running totals of `x`, which is `[time, batch]`:
 #
 # ```python
 # length = ops.shape(x)[0]
@@ -315,7 +317,7 @@ from exercises import train_mirrored
 # ### The baseline
 #
 # Here is the experiment that every design will go through: train with the loop above, then translate 300 validation sentences
-# greedily with `initial_state` and `step`. The corpus is Multi30k, from French to English. All get the same batches, Adam, and
+# greedily with `initial_state` and `step`. The corpus is Multi30k, from French to English. All the models get the same batches, Adam, and
 # a rate that warms up, holds and falls. Our models are 64 wide and 3 deep, so the top layer has a residual connection.
 #
 # One trick speeds up the start. The first thing that a translator learns is which words are common, and a stack with no
@@ -433,11 +435,12 @@ results = {"GNMT": measure(gnmt)}
 #
 # Each design is the one before it, with one entry replaced. With `WHOLE_TABLE = True`, each is trained.
 # Before each run, **predict** the sign of the change, and whether it
-# will be larger than that ±, which is the 95% interval from resampling the validation sentences.
+# will be larger than the ± after the baseline's BLEU. That is the 95% interval from resampling the validation sentences.
 #
 # ### Label smoothing
 #
-# Milestone 6 has it already.
+# Your milestone 6 already takes `smoothing`. GNMT trained with 0, and RNMT+ with 0.1. So the label now gives 0.9 to the right
+# token, and shares 0.1 among the others.
 
 
 # %%
@@ -469,7 +472,7 @@ change("+ layer norm", "+ label smoothing", cell=lesson.use(NormalisedCell))
 # %% [markdown]
 # ### Four heads
 #
-# Milestone 3 has them already. They add no weights: $v$ even gets shorter.
+# Your milestone 3 already takes `heads`. With four, each head attends with its own quarter of the features. This adds no weights: $v$ even gets shorter.
 
 # %%
 change("+ four heads", "+ layer norm", heads=4)

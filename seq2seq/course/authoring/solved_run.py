@@ -29,7 +29,7 @@ from seq2seq.course.lessons import Lesson
 from seq2seq.course.session.workbook import REDUCED, Workbook
 
 LARGE_LESSONS = {  # bytes
-    "19": 4.5e9,  # it holds a large model
+    "19": 5e9,  # it holds a large model
     "20": 4e9,  # it needs about 2.7 GB, too close to the usual limit
 }
 LONG_LESSONS = {  # seconds
