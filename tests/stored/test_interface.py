@@ -1,6 +1,6 @@
 """The names that the manual or the notebooks of a release showed still work.
 
-`interface.json` holds those of commits af734d3 and 5da3fac, and no others. A function has the
+`interface.json` holds those of commits af734d3 and 5da3fac, and of 0.2.0. A function has the
 number of positional arguments that it was given, followed by the keywords that were shown.
 Users never import `Run`, `Report` or `Workbook`. If one moves, correct its module in that file.
 """

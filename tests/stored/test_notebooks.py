@@ -1,6 +1,6 @@
 """Every released notebook still imports, earns its marks and runs. Never regenerate notebooks.zip.
 
-It has a folder for each release, named by its commit, with the code cells of the solved notebooks.
+It has a folder for each release, with the code cells of the solved notebooks.
 """
 
 import ast
@@ -52,7 +52,11 @@ def test_each_earns_the_full_marks_of_its_release(release, command, tmp_path):
         graded["lesson"]: {each["id"]: each["points"] for each in graded["exercises"]}
         for graded in json.loads(result.stdout)["submissions"]
     }
-    assert earned == {Path(name).stem: points(name) for name in names}
+    required = {  # an optional exercise is worth nothing, and is not graded
+        Path(name).stem: {exercise: worth for exercise, worth in points(name).items() if worth}
+        for name in names
+    }
+    assert earned == required
 
 
 @pytest.mark.slow
