@@ -429,9 +429,10 @@ def examine(name, model_class):
     def build(vocab_size):
         return model_class(vocab_size)
 
+    print(f"Model {name}")
     trained = lesson.train(build, corpus, steps=400, exact=True, name=name, settings=TRAINING)
     scores[name] = found = trained.evaluate(held_out, beam=1)
-    print(f"\nModel {name}: perplexity {found['perplexity']:.2f}, BLEU {found['bleu']:.1f}")
+    print(f"perplexity {found['perplexity']:.2f}, BLEU {found['bleu']:.1f}")
     print(f"reference  {examples[0].target}")
     print(f"   output  {trained.translate([examples[0].source], beam=1)[0][:100]}\n")
     return trained
