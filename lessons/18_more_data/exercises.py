@@ -431,7 +431,7 @@ def mix_corpora(corpora, counts, rng):
     """
     mixture = []
     for corpus, count in zip(corpora, counts, strict=True):
-        copies, remainder = divmod(count, len(corpus))
+        copies, remainder = divmod(count, max(len(corpus), 1))  # a filter may have left no pair
         mixture += corpus * copies + [corpus[i] for i in rng.permutation(len(corpus))[:remainder]]
     return [mixture[i] for i in rng.permutation(len(mixture))]
 

@@ -212,8 +212,9 @@ class DecoderByDict(QuickLayer):
         training = training or fault == "always_drops"
         y = self.dropout(h, training=training and fault != "no_dropout")
         first = {"no_residuals": 99, "residuals_late": 3, "residuals_early": 1}.get(fault, 2)
-        added = h if fault == "adds_without_dropout" else y
-        x = x + added if k >= first else y
+        if fault == "adds_without_dropout" and k >= first:
+            y = h
+        x = x + y if k >= first else y
         state[f"h{k}"], state[f"c{k}"] = x if fault == "residual_in_state" else h, new[1]
         return x
 
