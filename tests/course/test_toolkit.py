@@ -66,7 +66,8 @@ def test_true_links_go_from_french_to_english():
     pairs = seq2seq.load_corpus("primer-small", reverse=True).validation
     french, english = next(pair for pair in pairs if " chat " in pair.source)
     words = {
-        (french.split()[i], english.split()[j]) for i, j in toolkit.true_links(french, english)
+        (french.split()[i], english.split()[j])
+        for i, j in toolkit.attention.true_links(french, english)
     }
     assert ("chat", "cat") in words
 
